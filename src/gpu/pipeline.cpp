@@ -23,14 +23,9 @@ constexpr size_t kMostUnitsPerStagedPiece = 64;
 // Below 512 KiB a piece, the calls cost more than the overlap saves.
 constexpr size_t kFewestUnitsPerPiece = 32;
 
-// A warp that reads across the link waits for each step, so that wins only with very few steps, or with
-// enough warps to fill the link. Writing does not wait. It saves a copy's latency, but beside copies that
-// go up it gets less of the link than a copy would.
-constexpr size_t kLargestShortDirectRead = 2 << 10, kSmallestLongDirectRead = 32 << 20;
-constexpr size_t kLargestDirectWrite = 4 << 20;
-
-// With no copies, a piece needs no room in a slot. A kernel should last, since it starts by only reading.
-constexpr size_t kUnitsPerDirectPiece = 1024;
+// A warp that reads across the link waits for each step, so that wins only with very few steps. Writing does
+// not wait, and saves a copy's latency. But in a long job, either gets less of the link than copies do.
+constexpr size_t kLargestDirectRead = 2 << 10, kLargestDirectWrite = 4 << 20;
 
 // A kernel takes odd addresses a byte at a time.
 bool suits_kernels(const Residence& residence, const u8* address) {
@@ -93,9 +88,7 @@ Pipeline::Direct Pipeline::direct_access(const Task& task, const Ends& ends) {
   if (sends_only_keystream(task, ends)) return Direct::kOutput;
   if (!suits_kernels(ends.out, task.out) || (task.in == task.out && !is_pageable(ends)))
     return Direct::kNothing;
-  const bool is_short = task.size <= kLargestShortDirectRead;
-  const bool is_long = task.size >= kSmallestLongDirectRead && !is_pageable(ends);
-  if ((is_short || is_long) && task.in != nullptr && !task.hashes() && !task.is_linked() &&
+  if (task.size <= kLargestDirectRead && task.in != nullptr && !task.hashes() && !task.is_linked() &&
       suits_kernels(ends.in, task.in))
     return Direct::kBoth;
   return task.size <= kLargestDirectWrite ? Direct::kOutput : Direct::kNothing;
@@ -124,7 +117,6 @@ Pipeline::Leg Pipeline::leg_to(Residence residence, bool is_output) const {
 
 size_t Pipeline::choose_piece_units() const {
   const bool is_staged = in_.through_pinned || out_.through_pinned;
-  if (direct_ == Direct::kBoth && !is_staged) return kUnitsPerDirectPiece;
   return std::clamp(divide_up(task_.units(), 2 * slots_for(threads_)), kFewestUnitsPerPiece,
                     is_staged ? kMostUnitsPerStagedPiece : Slot::kUnits);
 }

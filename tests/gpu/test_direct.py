@@ -24,7 +24,7 @@ def crossing(choices):
         ("aes-256-ctr", 2049, OUTPUT),
         ("aes-256-cbc", 600 << 10, OUTPUT),
         ("lea-256-ctr", (4 << 20) + 1, None),
-        ("lea-256-ctr", (32 << 20) + 5, BOTH),
+        ("lea-256-ctr", (32 << 20) + 5, None),
     ],
 )
 def test_the_way_depends_on_size_and_mode(algorithm, size, way, choices, rng):
