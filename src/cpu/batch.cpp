@@ -64,7 +64,8 @@ RowLayout measure_rows(const RowTask& task, unsigned thread_limit) {
 double RowRunner::seconds_for(const RowTask& task) const {
   const auto bytes =
       static_cast<double>(smaller(task.weight(), task.weight_at_most()) - RowTask::kRowWeight * task.rows);
-  return static_cast<double>(task.rows) * loops_.row_seconds + bytes / loops_.bytes_per_second;
+  const double speed = path_.families[family_]().variants[task.variant].speed;
+  return (static_cast<double>(task.rows) * loops_.row_seconds + bytes / loops_.bytes_per_second) / speed;
 }
 
 unsigned RowRunner::threads_for(const RowTask& task, unsigned limit) const {

@@ -14,9 +14,10 @@ constexpr u32 kPiece = 1 << 17;
 }  // namespace
 
 // A key costs about as much as a block.
-double search_seconds(const Path& path, size_t family, u64 candidates) {
+double search_seconds(const Path& path, size_t family, size_t variant, u64 candidates) {
   const FamilyLoops& loops = path.families[family]();
-  return static_cast<double>(candidates) * static_cast<double>(loops.block_bytes) / loops.bytes_per_second;
+  const double rate = loops.variants[variant].speed * loops.bytes_per_second;
+  return static_cast<double>(candidates) * static_cast<double>(loops.block_bytes) / rate;
 }
 
 unsigned search_threads(u64 candidates, unsigned limit) {

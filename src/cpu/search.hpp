@@ -15,7 +15,7 @@ template <class Family, size_t kWordBytes>
 void sweep_lanes(const Window& window, u32 first, u32 end, Suspects& suspects);
 
 // A rough time on one thread, and how many of `limit` threads the candidates can keep busy.
-double search_seconds(const Path& path, size_t family, u64 candidates);
+double search_seconds(const Path& path, size_t family, size_t variant, u64 candidates);
 unsigned search_threads(u64 candidates, unsigned limit);
 
 // Hands `suspects` every offset from `first` to `end` - 1 that might match.

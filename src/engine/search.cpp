@@ -147,7 +147,8 @@ Plan Search::plan_for(const warpcipher_search_range& range) const {
   if (range.device != WARPCIPHER_AUTO) return plan;
 
   const bool started = gpu::any_started();
-  const double on_one_thread = cpu::search_seconds(path_, cipher_.ecb.family, range.count);
+  const double on_one_thread =
+      cpu::search_seconds(path_, cipher_.ecb.family, cipher_.ecb.variant, range.count);
   plan.reason = started ? Plan::Reason::kEstimated : Plan::Reason::kEstimatedBeforeStart;
   plan.cpu_seconds = on_one_thread / threads_for(range);
   plan.gpu_seconds =

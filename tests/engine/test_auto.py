@@ -1,5 +1,7 @@
 """The choice of device."""
 
+import re
+
 import pytest
 
 import warpcipher
@@ -12,6 +14,16 @@ def test_small_host_data_stays_on_the_cpu_and_says_why(choices, key):
     warpcipher.seal(bytes(64), key)
     assert choices[0]["device"] == "cpu"
     assert "ms on the CPU and" in choices[0]["reason"]
+
+
+def test_single_des_is_costed_below_3des_in_messages_and_in_batches(choices):
+    for name, key in (("des-ctr", bytes(range(8))), ("des-ede3-ctr", bytes(range(24)))):
+        hazmat.Cipher(name, key, threads=1).encrypt(bytes(512), iv=bytes(8))
+        hazmat.Batch(name, [key], threads=1).encrypt([bytes(512)], [bytes(8)])
+    message, batch, triple_message, triple_batch = (
+        float(re.search(r"(\S+) ms on the CPU", choice["reason"])[1]) for choice in choices
+    )
+    assert (triple_message / message, triple_batch / batch) == pytest.approx((2.5, 2.5), rel=0.02)
 
 
 @pytest.mark.gpu
