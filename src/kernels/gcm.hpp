@@ -79,10 +79,17 @@ struct GcmKernel {
     if constexpr (kEncrypts) {
       const Uint128 counter = unit.is_chunks() ? unit.chunk_counter(2) : unit.counter;
       with_part(thread, form, tile.is_plain<true>(), [&](const auto& part) WC_LAMBDA {
-        apply_keystream<true>(thread, part, tile, true,
-                              advance(counter, 0 - u64{idle_lanes}, CounterWidth::kLast32),
-                              [&](u32 step, Block in, Block out)
-                                  WC_LAMBDA { add(step, unit.authenticates() ? in : tile.clip(step, out)); });
+        const auto crypt = [&](const Tile& same) WC_LAMBDA {
+          apply_keystream<true>(
+              thread, part, same, true, advance(counter, 0 - u64{idle_lanes}, CounterWidth::kLast32),
+              [&](u32 step, Block in, Block out)
+                  WC_LAMBDA { add(step, unit.authenticates() ? in : same.clip(step, out)); });
+        };
+        if constexpr (IsMixed<Form> && std::remove_cvref_t<decltype(part)>::kLaneBlocks == 1) {
+          tile.with_one_kind_of_load(crypt);
+        } else {
+          crypt(tile);
+        }
       });
     } else {
       WC_NO_UNROLL

@@ -121,6 +121,20 @@ class Tile {
                                  : in_alignment_ == 16 && out_alignment_ == 16);
   }
 
+  // Calls use(this tile), which must be plain, in a copy of that code for each alignment of the input. In one
+  // copy the compiler would predicate both kinds of load, and the idle one would wait for the other's data.
+  template <class Use>
+  WC_INLINE void with_one_kind_of_load(Use use) const {
+    Tile known = *this;
+    if (in_alignment_ == 16) {
+      known.in_alignment_ = 16;
+      use(known);
+    } else {
+      known.in_alignment_ = 8;
+      use(known);
+    }
+  }
+
   // This lane's blocks of kCount steps. A lane with many blocks would have too many copies of the
   // code for edges and odd addresses, so it calls that code. Sealed data is aligned to only 8 bytes, by its
   // header, and kHalves adds a quick way for that.
