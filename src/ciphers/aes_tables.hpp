@@ -19,9 +19,9 @@ class AesTables {
   static constexpr int kTables = kSmall ? 2 : 4;
   static constexpr u32 kTableBytes = 256 * 32 * 4;
 
-  // No table may cross 128 KiB. On Hopper a load from above there can be held up by the L1 cache's traffic,
-  // and one from below cannot, so the delay would tell of its index. CUDA keeps the first KiB for itself,
-  // which leaves room below for three tables.
+  // No table may cross 128 KiB. With four tables on Hopper, the L1 cache's traffic holds up only loads from
+  // above there, so the delay would tell of the index. CUDA keeps the first KiB for itself, which leaves room
+  // below for three tables.
   static WC_INLINE constexpr u32 start_of(int table) { return table < 3 ? table * kTableBytes : 128 << 10; }
 
  public:

@@ -4,6 +4,7 @@
 #include WC_FAMILY_HEADER
 #include "gpu/choose_forms.hpp"
 #include "gpu/pages.hpp"
+#include "kernels/chained_pages.hpp"
 #include "kernels/pages.hpp"
 
 namespace warpcipher::gpu {

@@ -73,10 +73,14 @@ def test_wide_loops_span_pages(backend, rng, algorithm):
     check(backend, rng, algorithm, 2, 8720, 16 if "gift-64" not in algorithm else 8)
 
 
-@pytest.mark.parametrize("algorithm", ["aes-128-cbc", "aes-256-cbc"])
-def test_chained_pages_side_by_side_with_pages_and_blocks_left_over(backend, rng, algorithm):
+@pytest.mark.parametrize(("algorithm", "misalign"), [("aes-128-cbc", (3, 0)), ("aes-256-cbc", (0, 0))])
+def test_chained_pages_side_by_side_with_pages_and_blocks_left_over(backend, rng, algorithm, misalign):
     for count, size, clear in [(16, 512, 464), (35, 520, 24), (17, 2048, 16), (32, 4096, 0)]:
-        check(backend, rng, algorithm, count, size, clear, misalign=(3, 0))
+        check(backend, rng, algorithm, count, size, clear, misalign=misalign)
+
+
+def test_chained_pages_side_by_side_in_a_cipher_of_64_bit_blocks(backend, rng):
+    check(backend, rng, "cham-64-128-cbc", 7, 528)
 
 
 @pytest.mark.backends(where=lambda backend: backend.device == "cpu" and backend.cap != "portable")
