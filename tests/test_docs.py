@@ -13,15 +13,20 @@ import warpcipher
 from support import commands, gpu
 from support.native import ROOT
 
+EXAMPLE = re.compile(r"^```(python|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
 # Examples with these need a server, a terminal or the network, or build the project.
 ELSEWHERE = re.compile(r"pip install|cmake|make |dask|mosquitto_sub|asks for the password")
+
+# A command at the prompt, with the lines that continue it.
+TYPED = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
 
 
 def run_examples(page, with_torch=False):
     text = (ROOT / f"docs/{page}.md").read_text()
     blocks = [
         (language, code)
-        for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        for language, code in EXAMPLE.findall(text)
         if not ELSEWHERE.search(code) and (with_torch or "torch" not in code)
     ]
     assert blocks
@@ -29,7 +34,15 @@ def run_examples(page, with_torch=False):
     for language, code in blocks:
         if language == "sh":
             subprocess.run(["bash", "-e", "-c", command + code], stdout=subprocess.DEVNULL, check=True)
-        elif "basicConfig" not in code:  # which would change this process's logging
+        elif language == "console":
+            script = "".join(TYPED.findall(code))
+            printed = subprocess.check_output(["bash", "-e", "-c", command + script], text=True)
+            assert printed == TYPED.sub("", code)
+        elif "basicConfig" in code:  # which would change this process's logging
+            script = f"import warpcipher as wc\nkey = wc.Key.generate()\n{code}"
+            said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+            assert "1000 bytes on cpu" in said.stderr
+        else:
             exec(code, names)
     return names
 

@@ -3,7 +3,9 @@
 import fcntl
 import os
 import pty
+import re
 import select
+import shutil
 import struct
 import subprocess
 import termios
@@ -14,6 +16,7 @@ import pytest
 
 import warpcipher as wc
 from support.commands import COMMAND
+from support.native import ROOT
 
 
 class Terminal:
@@ -81,6 +84,19 @@ def test_a_passphrase_is_asked_twice_and_not_shown(again, status):
     assert Path("out").exists() == (status == 0)
     if status == 0:
         assert wc.unseal(Path("out").read_bytes(), wc.Passphrase("open sesame")) == Path("key").read_bytes()
+
+
+@pytest.mark.skipif(shutil.which("openssl") is None, reason="it needs openssl")
+def test_the_manuals_old_file_opens_with_a_typed_password():
+    words = re.search(r"warpcipher (.*) # asks for the password", (ROOT / "docs/enc.md").read_text())[
+        1
+    ].split()
+    encrypt = ["openssl", "enc", "-des3", "-md", "md5", "-a", "-k", "sesame", "-out", words[-1]]
+    subprocess.run(encrypt, input=b"an old note\n", capture_output=True, check=True)
+    terminal = Terminal(*words)
+    terminal.answer(": ", "sesame")
+    assert terminal.finish() == 0
+    assert "an old note" in terminal.screen
 
 
 def test_progress_shows_rate_and_time_left():

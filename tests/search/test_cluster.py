@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import socket
+import subprocess
 import time
 
 import pytest
 
 import warpcipher as wc
 from support.cluster import local_cluster
-from support.commands import eventually, warpcipher
+from support.commands import eventually, python, warpcipher
+from support.native import ROOT
 from support.planted import Planted, outcome
 from warpcipher import _core
 from warpcipher._search import cluster
@@ -127,6 +131,27 @@ def test_the_command_takes_a_scheduler(client, on_workers, tmp_path):
     done = warpcipher(*planted.words(), "--scheduler", client.scheduler.address)
     assert (done.stdout.decode(), done.stderr) == (planted.key.hex() + "\n", "")
     assert marker.exists()
+
+
+@pytest.mark.skipif(shutil.which("openssl") is None, reason="it needs openssl")
+def test_the_manuals_settings_turn_on_tls(here, monkeypatch):
+    """One certificate serves as all, and as its own authority."""
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=dask -keyout key.pem -out cert.pem"
+    subprocess.run(request.split(), capture_output=True, check=True)
+    shutil.copy("cert.pem", "ca.pem")
+    settings = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/search.md").read_text(), re.DOTALL)[1]
+    (here / "tls.yaml").write_text(settings.replace("/etc/dask", str(here)))
+    monkeypatch.setenv("DASK_CONFIG", str(here / "tls.yaml"))
+    planted = Planted("des", 12, 99)
+    script = f"""
+        from support.cluster import local_cluster
+        from support.commands import warpcipher
+        with local_cluster(1, protocol="tls") as client:
+            print(address := client.scheduler.address)
+            print(warpcipher(*{planted.words()}, "--scheduler", address).stdout.decode())
+    """
+    address, key = python(script).split()
+    assert (address.partition(":")[0], key) == ("tls", planted.key.hex())
 
 
 @pytest.mark.parametrize(
