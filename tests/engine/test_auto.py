@@ -7,7 +7,14 @@ import pytest
 import warpcipher
 from support import gpu, oracle
 from support.commands import python
+from support.planted import Planted
 from warpcipher import hazmat
+from warpcipher._options import parse_device
+from warpcipher._search.space import Space
+
+
+def milliseconds_on_the_cpu(reason):
+    return float(re.search(r"(\S+) ms on the CPU", reason)[1])
 
 
 def test_small_host_data_stays_on_the_cpu_and_says_why(choices, key):
@@ -21,9 +28,19 @@ def test_single_des_is_costed_below_3des_in_messages_and_in_batches(choices):
         hazmat.Cipher(name, key, threads=1).encrypt(bytes(512), iv=bytes(8))
         hazmat.Batch(name, [key], threads=1).encrypt([bytes(512)], [bytes(8)])
     message, batch, triple_message, triple_batch = (
-        float(re.search(r"(\S+) ms on the CPU", choice["reason"])[1]) for choice in choices
+        milliseconds_on_the_cpu(choice["reason"]) for choice in choices
     )
     assert (triple_message / message, triple_batch / batch) == pytest.approx((2.5, 2.5), rel=0.02)
+
+
+def test_single_des_is_costed_below_3des_in_a_search():
+    reasons = []
+    for name in ("des", "des-ede3"):
+        planted = Planted(name, 8, 0)
+        space = Space(name, planted.pairs, planted.known, planted.mask)
+        space.test(range(256), parse_device("auto"), 1, lambda *choice: reasons.append(choice[-1]))
+    single, triple = map(milliseconds_on_the_cpu, reasons)
+    assert triple / single == pytest.approx(2.5, rel=0.02)
 
 
 @pytest.mark.gpu

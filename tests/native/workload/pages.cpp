@@ -12,7 +12,8 @@ warpcipher_pages choose_sizes(const Trial& trial) {
   pages.page_size = dice.among({512, 4096, 8192});
   if (trial.is_ragged) {
     pages.clear_size = 1 + dice.below(40);
-    pages.page_size += pages.clear_size + (trial.algorithm.is({"cbc"}) ? 0 : 1 + dice.below(15));
+    pages.page_size +=
+        pages.clear_size + (trial.algorithm.is({"cbc"}) ? 16 * dice.below(4) : 1 + dice.below(15));
   }
   return pages;
 }
