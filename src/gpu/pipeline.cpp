@@ -24,7 +24,7 @@ constexpr size_t kMostUnitsPerStagedPiece = 64;
 constexpr size_t kFewestUnitsPerPiece = 32;
 
 // A warp that reads across the link waits for each step, so that wins only with very few steps. Writing does
-// not wait, and saves a copy's latency. But in a long job, either gets less of the link than copies do.
+// not wait, and saves a copy's latency. In a long job, either usually gets less of the link than copies.
 constexpr size_t kLargestDirectRead = 2 << 10, kLargestDirectWrite = 4 << 20;
 
 // A kernel takes odd addresses a byte at a time.

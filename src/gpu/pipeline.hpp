@@ -6,7 +6,7 @@
 // In CTR, pageable data stays where it is: only keystream comes down, and the threads XOR it in. That
 // halves the link's traffic and the threads' work.
 //
-// Where it is faster, a kernel reads or writes pinned memory directly, and that copy is left out.
+// For keystream and in short jobs, a kernel reaches pinned memory directly, and that copy is left out.
 //
 // If the GPU fails, each piece is either finished or still has its input. In place, that takes care: a copy
 // that the GPU was making may have ended anywhere. So pageable memory is written only by the host, and a
