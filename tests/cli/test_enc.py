@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import shutil
 import signal
 import stat
 import subprocess
@@ -14,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import warpcipher as wc
-from support.commands import COMMAND, warpcipher
+from support.commands import COMMAND, openssl_program, warpcipher
 from warpcipher import _core, _pump, cli, hazmat
 from warpcipher.cli import _enc_base64, _enc_stream
 
@@ -50,10 +49,7 @@ def enc(capfdbinary, monkeypatch):
 
 @pytest.fixture
 def openssl():
-    """OPENSSL names another build to compare with."""
-    program = shutil.which(os.environ.get("OPENSSL", "openssl"))
-    if program is None:
-        pytest.skip("openssl is not installed")
+    program = openssl_program()
 
     def run(flags, data=b""):
         done = subprocess.run([program, "enc", *flags.split()], input=data, capture_output=True, check=False)

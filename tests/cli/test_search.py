@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 import termios
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import COMMAND, eventually, warpcipher
+from support.commands import COMMAND, eventually, openssl_program, warpcipher
 from support.planted import Planted
 
 # The PRESENT paper's example whose key is all ones.
@@ -37,7 +36,7 @@ def reached():
     ("bits", "device"), [(21, "cpu"), pytest.param(42, "cuda", marks=pytest.mark.real_gpu)]
 )
 def test_a_des_key_is_recovered_from_the_pairs_of_openssl(bits, device):
-    program = shutil.which(os.environ.get("OPENSSL", "openssl")) or pytest.skip("openssl is not installed")
+    program = openssl_program()
     key, plain = "133456789abcdef0", b"Now is the time "
     # 3DES under one key thrice is DES, and needs no legacy provider.
     command = [program, "enc", "-des-ede3", "-nopad", "-K", 3 * key]

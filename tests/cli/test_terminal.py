@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import select
-import shutil
 import struct
 import subprocess
 import termios
@@ -15,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import warpcipher as wc
-from support.commands import COMMAND
+from support.commands import COMMAND, openssl_program
 from support.native import ROOT
 
 
@@ -86,12 +85,10 @@ def test_a_passphrase_is_asked_twice_and_not_shown(again, status):
         assert wc.unseal(Path("out").read_bytes(), wc.Passphrase("open sesame")) == Path("key").read_bytes()
 
 
-@pytest.mark.skipif(shutil.which("openssl") is None, reason="it needs openssl")
 def test_the_manuals_old_file_opens_with_a_typed_password():
-    words = re.search(r"warpcipher (.*) # asks for the password", (ROOT / "docs/enc.md").read_text())[
-        1
-    ].split()
-    encrypt = ["openssl", "enc", "-des3", "-md", "md5", "-a", "-k", "sesame", "-out", words[-1]]
+    manual = (ROOT / "docs/enc.md").read_text()
+    words = re.search(r"warpcipher (.*) # asks for the password", manual)[1].split()
+    encrypt = [openssl_program(), "enc", "-des3", "-md", "md5", "-a", "-k", "sesame", "-out", words[-1]]
     subprocess.run(encrypt, input=b"an old note\n", capture_output=True, check=True)
     terminal = Terminal(*words)
     terminal.answer(": ", "sesame")

@@ -13,7 +13,7 @@ import pytest
 
 import warpcipher as wc
 from support.cluster import local_cluster
-from support.commands import eventually, python, warpcipher
+from support.commands import eventually, openssl_program, python, warpcipher
 from support.native import ROOT
 from support.planted import Planted, outcome
 from warpcipher import _core
@@ -133,11 +133,10 @@ def test_the_command_takes_a_scheduler(client, on_workers, tmp_path):
     assert marker.exists()
 
 
-@pytest.mark.skipif(shutil.which("openssl") is None, reason="it needs openssl")
 def test_the_manuals_settings_turn_on_tls(here, monkeypatch):
     """One certificate serves as all, and as its own authority."""
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=dask -keyout key.pem -out cert.pem"
-    subprocess.run(request.split(), capture_output=True, check=True)
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=dask -keyout key.pem -out cert.pem"
+    subprocess.run([openssl_program(), *request.split()], capture_output=True, check=True)
     shutil.copy("cert.pem", "ca.pem")
     settings = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/search.md").read_text(), re.DOTALL)[1]
     (here / "tls.yaml").write_text(settings.replace("/etc/dask", str(here)))

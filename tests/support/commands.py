@@ -1,10 +1,13 @@
 """Running the command line and scripts, as a user does."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 import time
+
+import pytest
 
 from .native import ROOT
 
@@ -22,6 +25,11 @@ def warpcipher(*words, status=0, **options):
     assert "Traceback" not in done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+def openssl_program():
+    """Skips the test if there is none. OPENSSL names another build to compare with."""
+    return shutil.which(os.environ.get("OPENSSL", "openssl")) or pytest.skip("openssl is not installed")
 
 
 def python(script, **environment):
