@@ -55,8 +55,9 @@ class Fields:
         text = self._word(name)
         is_given = lengths(text) > 0
         whole = null_unless(text, flags(pc.match_substring_regex(text, _WHOLE_NUMBER)))
-        numbers = whole.cast(pa.float64()).fill_null(-1).to_numpy()
-        numbers = np.where((numbers > most) | (numbers != np.floor(numbers)), -1, numbers).astype(np.int64)
+        floats = whole.cast(pa.float64()).fill_null(-1).to_numpy()
+        is_bad = (floats > most) | (floats != np.floor(floats))
+        numbers: Integers = np.where(is_bad, -1, floats).astype(np.int64)
         self.statuses.fail(is_given & (numbers < 0), "bad_value")
         if needed:
             self.statuses.fail(~is_given, "missing")

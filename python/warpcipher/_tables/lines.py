@@ -94,5 +94,5 @@ def _in_quotes(data: Bytes, separators: bytes, places: Integers) -> Flags:
         before = solid[np.searchsorted(solid, runs) - 1]
     flips = (before < 0) | np.isin(data[before], list(separators + b"\r\n"))
     total = np.cumsum(flips)
-    is_open = (total - np.maximum.accumulate(np.where(flips, 0, total))) % 2 == 1
+    is_open: Flags = (total - np.maximum.accumulate(np.where(flips, 0, total))) % 2 == 1
     return np.insert(is_open, 0, False)[np.searchsorted(runs, places)]

@@ -56,8 +56,9 @@ class Messages:
         self._ids, keys = IdIndex(rows.columns["id"]), read_keys(rows, "key", scheme.key_size, encoding)
         lasts = self._ids.find(rows.columns["id"])
         if len(clashes := np.flatnonzero((keys[lasts] != keys).any(1))):
+            first = int(clashes[0])
             raise InvalidArgument(
-                f"{rows.place(clashes[0])} has the id of {rows.unit} {rows.numbers[lasts[clashes[0]]]:,}, "
+                f"{rows.place(first)} has the id of {rows.unit} {rows.numbers[lasts[first]]:,}, "
                 "and another key. Remove one."
             )
         self._batch = hazmat.Batch(scheme.algorithm, keys, tag_size=scheme.tag_size, **where)

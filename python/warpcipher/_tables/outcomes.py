@@ -44,7 +44,7 @@ class Outcomes:
         self.rows += len(rows)
         failed = np.flatnonzero(codes)
         for code, first, count in zip(*np.unique(codes[failed], True, return_counts=True), strict=True):
-            self.count(NAMES[code].as_py(), rows.place(failed[first]), int(count))
+            self.count(NAMES[code].as_py(), rows.place(int(failed[first])), int(count))
 
         results = {**results, "status": NAMES.take(codes)}
         columns = {}

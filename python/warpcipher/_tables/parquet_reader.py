@@ -67,7 +67,7 @@ def _parts(rows: Rows) -> Iterator[Rows]:
     sizes = np.sum([_sizes(column) for column in rows.columns.values()], axis=0, dtype=np.int64)
     if len(too_long := np.flatnonzero(sizes > LONGEST_LINE)):
         raise InvalidArgument(
-            f"{rows.place(too_long[0])} holds more than {LONGEST_LINE // MIB} MiB, which is the limit."
+            f"{rows.place(int(too_long[0]))} holds more than {LONGEST_LINE // MIB} MiB, which is the limit."
         )
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // (2 * PART_SIZE))) + 1
     for start, end in pairwise([0, *cuts, len(rows)]):
