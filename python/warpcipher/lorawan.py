@@ -23,10 +23,10 @@ from ._errors import InvalidArgument
 from ._lorawan.addresses import AddressIndex
 from ._lorawan.arguments import ambiguous_pair, byte_column, key_matrix, truths, whole_numbers
 from ._lorawan.counters import KnownCounters, UsedCounters
-from ._lorawan.frames import LAST_32, MIC_SIZE, Downlinks, Frames, counter_blocks, mic_blocks
+from ._lorawan.frames import LAST_32, MIC_SIZE, Downlinks, Frames, counter_blocks, mic_inputs
 from ._lorawan.senders import Senders
 from ._options import parse_threads
-from ._tables.arrays import Flags, Integers, in_one_piece, join, null_unless
+from ._tables.arrays import Bytes, Flags, Integers, all_of, any_of, in_one_piece, join, null_unless
 from ._tables.parallel import Result, in_order, in_parallel, in_pieces
 from ._tables.statuses import Statuses
 
@@ -87,7 +87,7 @@ class Sessions:
         self._threads = parse_threads(threads) or usable_threads()
         where: dict[str, Any] = {"device": device, "threads": 1}  # each thread does all the work on a part
         self._mics = hazmat.Batch("aes-128-cmac", network, tag_size=MIC_SIZE, **where)
-        self._payloads = hazmat.Batch("aes-128-ctr", np.concatenate([network, application]), **where)
+        self._payloads = hazmat.Batch("aes-128-ctr", np.concatenate([application, network]), **where)
 
     def __len__(self) -> int:
         return len(self._addresses)
@@ -118,10 +118,12 @@ class Sessions:
             DeviceError: The device failed.
         """
         frames = byte_column(frames, "frames")
-        known = whole_numbers(fcnt, "fcnt", len(frames), LAST_32, optional=True)
+        known = None if fcnt is None else whole_numbers(fcnt, "fcnt", len(frames), LAST_32, optional=True)
 
         def decrypt(part: slice) -> pa.Table:
-            return self._decrypt(Frames(in_one_piece(frames[part])), known[part], follow)
+            return self._decrypt(
+                Frames(in_one_piece(frames[part])), None if known is None else known[part], follow
+            )
 
         return pa.concat_tables(self._each_part(decrypt, len(frames)))
 
@@ -180,7 +182,7 @@ class Sessions:
                 links.payload, chosen, ports[part], counter_blocks(True, address, counter)
             )
             signed = links.signed(address, counter, encrypted, **{name: bits[name][part] for name in bits})
-            mics = self._mics.tag(join(mic_blocks(True, address, counter, signed), signed), key_index=chosen)
+            mics = self._mics.tag(mic_inputs(True, address, counter, signed), key_index=chosen)
             return links.statuses, join(signed, mics.data.cast(pa.binary()))
 
         built = self._each_part(build, count)
@@ -207,13 +209,14 @@ class Sessions:
             in_parallel(lambda part: [work(part)], in_pieces(parts) if threads == 1 else iter(parts), threads)
         )
 
-    def _decrypt(self, frames: Frames, known: Integers, follow: bool) -> pa.Table:
+    def _decrypt(self, frames: Frames, known: Integers | None, follow: bool) -> pa.Table:
         senders = Senders(frames, known, self._by_address, self._counters, self._mics)
         senders.find(follow)
         sessions, counters = senders.sessions, senders.counters
         ok = frames.statuses.ok
-        failed = None if ok.all() else ~ok
-        if follow and (sent := ok & frames.downlink).any():
+        has_port = ok & frames.has_port
+        failed = None if all_of(ok) else ~ok
+        if follow and any_of(sent := ok & frames.downlink):
             self._used.rule_out_below(sessions[sent], counters[sent] + 1)
         blocks = counter_blocks(frames.downlink, frames.dev_addr, counters)
         payloads = self._crypt(null_unless(frames.payload, ok), sessions, frames.fport, blocks)
@@ -233,11 +236,12 @@ class Sessions:
                 "fctrl": column(frames.fctrl, np.uint8),
                 "fcnt": column(counters, np.uint32),
                 "fopts": null_unless(frames.fopts, ok),
-                "fport": column(frames.fport, np.uint8, ~(ok & frames.has_port)),
+                "fport": column(frames.fport, np.uint8, None if all_of(has_port) else ~has_port),
                 "payload": payloads,
             }
         )
 
-    def _crypt(self, payloads: pa.Array, sessions: Integers, ports: Integers, blocks: pa.Array) -> pa.Array:
+    def _crypt(self, payloads: pa.Array, sessions: Integers, ports: Integers, blocks: Bytes) -> pa.Array:
         """Port 0 carries MAC commands, under the network's key."""
-        return self._payloads.encrypt(payloads, blocks, key_index=sessions + len(self) * (ports != 0)).data
+        keys = sessions + len(self) * is_command if any_of(is_command := ports == 0) else sessions
+        return self._payloads.encrypt(payloads, blocks, key_index=keys).data

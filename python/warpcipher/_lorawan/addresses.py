@@ -15,5 +15,6 @@ class AddressIndex:
 
     def find(self, addresses: Integers) -> tuple[Integers, Integers]:
         """For each, where its sessions start in `sessions`, and how many they are."""
-        rows = np.frombuffer(self._index.find(*unpack(from_records(addresses.astype(np.uint32)))), np.int64)
+        cells = from_records(np.ascontiguousarray(addresses, np.uint32))
+        rows = np.frombuffer(self._index.find(*unpack(cells)), np.int64)
         return self._first.take(rows), self._sharing.take(rows)

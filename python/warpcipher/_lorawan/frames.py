@@ -7,9 +7,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from .._tables.arrays import Flags, Integers, from_records, join, lengths, null_unless, pack, spans, unpack
-from .._tables.statuses import Statuses
+from .._tables.arrays import (
+    Bytes,
+    Flags,
+    Integers,
+    any_of,
+    from_records,
+    join,
+    lengths,
+    null_unless,
+    pack,
+    spans,
+    unpack,
+)
+from .._tables.statuses import CODES, Statuses
 
 HEADER = np.dtype([("mhdr", "u1"), ("dev_addr", "<u4"), ("fctrl", "u1"), ("fcnt", "<u2")])
 LAST_32 = 2**32 - 1  # of addresses and counters
@@ -26,23 +40,32 @@ _BLOCK = np.dtype(
         "offsets": [0, 5, 6, 10, 15],
     }
 )
+_SHORTEST_FRAME = HEADER.itemsize + MIC_SIZE
+# Tables for bytes.translate, from MHDR. Among many threads they cost less than NumPy's calls, each of which
+# hands over the GIL.
+_STATUS = bytes(
+    0 if UNCONFIRMED_UP <= mhdr >> 5 <= CONFIRMED_DOWN and mhdr & 3 == 0 else CODES["not_data"]
+    for mhdr in range(256)
+)
+_IS_DOWNLINK = bytes(mhdr >> 5 & 1 for mhdr in range(256))
+_IS_CONFIRMED = bytes(mhdr >> 5 >= CONFIRMED_UP for mhdr in range(256))
 
 
-def counter_blocks(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers) -> pa.Array:
+def counter_blocks(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers) -> Bytes:
     """A1, where the payload's CTR starts."""
-    return _blocks(0x01, downlink, dev_addr, fcnt, 1)
+    return _blocks(0x01, downlink, dev_addr, fcnt, 1).view(np.uint8).reshape(-1, _BLOCK.itemsize)
 
 
-def mic_blocks(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, signed: pa.Array) -> pa.Array:
-    """B0, which the MIC takes before the frame."""
-    return _blocks(0x49, downlink, dev_addr, fcnt, lengths(signed))
+def mic_inputs(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, signed: pa.Array) -> pa.Array:
+    """B0, and then the frame without its MIC."""
+    return join(from_records(_blocks(0x49, downlink, dev_addr, fcnt, lengths(signed))), signed)
 
 
-def _blocks(kind: int, downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, last: Any) -> pa.Array:
+def _blocks(kind: int, downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, last: Any) -> NDArray[Any]:
     blocks = np.zeros(len(dev_addr), _BLOCK)
     blocks["kind"], blocks["downlink"], blocks["last"] = kind, downlink, last
     blocks["dev_addr"], blocks["fcnt"] = dev_addr, fcnt
-    return from_records(blocks)
+    return blocks
 
 
 class Frames:
@@ -51,29 +74,38 @@ class Frames:
     def __init__(self, frames: pa.Array) -> None:
         self.statuses = Statuses(len(frames))
         sizes = lengths(frames)
-        self.statuses.fail(sizes < 0, "missing")
-        self.statuses.fail((sizes < HEADER.itemsize + MIC_SIZE) | (sizes > LONGEST_FRAME), "bad_length")
-        frames = null_unless(frames, self.statuses.ok).cast(pa.binary())
-        offsets, data = unpack(frames.fill_null(bytes(HEADER.itemsize + MIC_SIZE)))
+        if any_of(is_unfit := (sizes < _SHORTEST_FRAME) | (sizes > LONGEST_FRAME)):
+            self.statuses.fail(sizes < 0, "missing")
+            self.statuses.fail(is_unfit, "bad_length")
+            frames = pc.if_else(is_unfit, pa.scalar(bytes(_SHORTEST_FRAME), frames.type), frames)
+        offsets, data = unpack(frames := frames.cast(pa.binary()))
         starts, mics = offsets[:-1], offsets[1:] - MIC_SIZE
 
-        header = unpack(spans(data, starts, starts + HEADER.itemsize))[1].view(HEADER)
-        self.dev_addr, self.fctrl, self.low_fcnt = header["dev_addr"], header["fctrl"], header["fcnt"]
-        kind, major = header["mhdr"] >> 5, header["mhdr"] & 3
-        self.statuses.fail((kind < UNCONFIRMED_UP) | (kind > CONFIRMED_DOWN) | (major != 0), "not_data")
-        self.downlink, self.confirmed = kind & 1 == 1, kind >= CONFIRMED_UP
+        header = _words_at(data, starts, "u8").view(HEADER)
+        self.dev_addr, self.fctrl, self.low_fcnt = header["dev_addr"].copy(), header["fctrl"], header["fcnt"]
+        mhdr = header["mhdr"].copy().tobytes()
+        self.statuses.merge(np.frombuffer(mhdr.translate(_STATUS), np.int8))
+        self.downlink = np.frombuffer(mhdr.translate(_IS_DOWNLINK), bool)
+        self.confirmed = np.frombuffer(mhdr.translate(_IS_CONFIRMED), bool)
         self.has_address = self.statuses.ok
 
-        ports = starts + HEADER.itemsize + (self.fctrl & LONGEST_FOPTS)
+        fopts_sizes = self.fctrl & LONGEST_FOPTS
+        ports = starts + (fopts_sizes + HEADER.itemsize)
         self.statuses.fail(ports > mics, "bad_length")
-        ports = np.minimum(ports, mics)
-        self.has_port, self.fport = ports < mics, data[ports]
-        self.statuses.fail(self.has_port & (self.fport == 0) & (self.fctrl & LONGEST_FOPTS > 0), "bad_fopts")
+        self.has_port, self.fport = ports < mics, data.take(ports, mode="clip")
+        if any_of(has_fopts := fopts_sizes > 0):
+            self.statuses.fail(self.has_port & (self.fport == 0) & has_fopts, "bad_fopts")
+            self.fopts = spans(data, starts + HEADER.itemsize, np.minimum(ports, mics))
+        else:
+            self.fopts = pack(np.zeros_like(offsets), b"")
+        self.payload = spans(data, np.minimum(ports + 1, mics), mics)
+        self.signed = pc.binary_slice(frames, 0, -MIC_SIZE)
+        self.mic = _words_at(data, mics, "u4").view(np.uint8).reshape(-1, MIC_SIZE)
 
-        self.fopts = spans(data, starts + HEADER.itemsize, ports)
-        self.payload = spans(data, ports + self.has_port, mics)
-        self.signed = spans(data, starts, mics)
-        self.mic = spans(data, mics, offsets[1:])
+
+def _words_at(data: Bytes, places: Integers, word: str) -> Any:
+    """The words that start at those bytes."""
+    return np.ndarray(max(len(data) - np.dtype(word).itemsize + 1, 0), word, data, strides=1)[places]
 
 
 class Downlinks:

@@ -1,14 +1,17 @@
 """Finding the session and the full counter under which each frame's MIC holds."""
 
+from typing import Any
+
 import numpy as np
 
 from .. import hazmat
-from .._tables.arrays import Integers, join
+from .._tables.arrays import Flags, Integers, any_of
 from .._tables.parallel import in_order
 from .addresses import AddressIndex
 from .counters import KnownCounters
-from .frames import LAST_32, Frames, mic_blocks
+from .frames import LAST_32, Frames, mic_inputs
 
+_ALL = slice(None)  # of the rows, with which NumPy copies nothing
 _WINDOW = 1 << 16  # a frame carries its counter modulo this
 _MOST_PASSES = 4  # over the same frames; each follows a counter by up to a window
 
@@ -29,31 +32,41 @@ class _Timeline:
 
 class Senders:
     def __init__(
-        self, frames: Frames, given: Integers, index: AddressIndex, known: KnownCounters, mics: hazmat.Batch
+        self,
+        frames: Frames,
+        given: Integers | None,
+        index: AddressIndex,
+        known: KnownCounters,
+        mics: hazmat.Batch,
     ) -> None:
         """`given` is a counter near each frame's, or -1 to go by the known one of its session."""
         self._frames, self._given, self._index, self._known, self._mics = frames, given, index, known, mics
         self._first, self._sharing = index.find(frames.dev_addr)
-        frames.statuses.fail(self._sharing == 0, "unknown_address")
-        self._waiting = frames.statuses.ok
-        self.sessions, self.counters = np.zeros((2, len(given)), np.int64)
+        self.sessions = index.sessions.take(self._first)
+        if any_of(is_unknown := self._sharing == 0):
+            frames.statuses.fail(is_unknown, "unknown_address")
+            self.sessions[is_unknown] = -1  # which a batch passes over
+        # Nearly every frame is of the first session with its address, and at or after the known counter.
+        self._slots, self.counters, has_failed = self._check(_ALL, self.sessions, 0, None)
+        self._waiting = has_failed & frames.statuses.ok
 
     def find(self, follow: bool) -> None:
-        """Fills `sessions` and `counters`, and fails the frames that have no sender."""
-        rows = np.flatnonzero(self._waiting)
-        self._try(rows)
-        if follow:  # other threads may yet move the counters that the first try went by
+        """Settles `sessions` and `counters`, and fails the frames that have no sender."""
+        if any_of(self._waiting):
+            self._try(np.flatnonzero(self._waiting), None)
+        if follow:  # other threads may yet move the counters that those tries went by
+            rows = np.flatnonzero(self._frames.statuses.ok)
             with in_order(self._known):
                 self._follow(rows)
         self._frames.statuses.fail(self._waiting, "bad_mic")
 
     def _follow(self, rows: Integers) -> None:
         """Gives what a call for each frame would: only the frames before it move its known counter."""
-        found = rows[~self._waiting[rows]]
+        found = rows[~self._waiting[rows]] if any_of(self._waiting) else rows
         for _ in range(_MOST_PASSES):
             if len(found) == len(rows):
                 break
-            self._try(rows, self._timeline(found))
+            self._try(rows[self._waiting[rows]], self._timeline(found))
             found, before = rows[~self._waiting[rows]], found
             if len(found) == len(before):
                 break
@@ -62,52 +75,49 @@ class Senders:
                 self._follow(half)
             return
 
-        # A frame that was found by an early guess may lie too far behind the frames before it.
-        slots, counters = self._slots(self.sessions[found], found), self.counters[found]
-        highest = np.maximum(counters, self._known.values[slots]).max(initial=0)
-        if len(behind := found[counters + _WINDOW <= highest]):
-            bases = self._bases(self.sessions[behind], behind, self._timeline(found))
-            self._waiting[behind] = self.counters[behind] + _WINDOW <= bases
+        at = _ALL if len(found) == len(self._waiting) else found
+        slots, counters = self._slots[at], self.counters[at]
+        earlier = self._known.values.take(slots)
         self._known.advance(slots, counters)
+        # A frame that was found by an early guess may lie too far behind the frames before it.
+        if any_of(may_lag := self._known.values.take(slots) - counters >= _WINDOW):
+            behind = found[may_lag]
+            bases = self._bases(behind, slots[may_lag], earlier[may_lag], self._timeline(found))
+            self._waiting[behind] = bases - counters[may_lag] >= _WINDOW
 
-    def _try(self, tried: Integers, timeline: _Timeline | None = None) -> None:
-        frames = self._frames
+    def _try(self, tried: Integers, timeline: _Timeline | None) -> None:
+        """Without a timeline, it skips the guess that was made for all the frames."""
         for back in 0, _WINDOW:  # at or after the known counter; then before it, for a late frame
-            left, rank = tried, 0
-            while len(left := left[self._waiting[left] & (self._sharing[left] > rank)]):
-                sessions = self._index.sessions[self._first[left] + rank]
-                bases = self._bases(sessions, left, timeline)
-                counters = bases + ((frames.low_fcnt[left] - bases) & (_WINDOW - 1)) - back
-                possible = (counters >= 0) & (counters <= LAST_32) & (bases - counters < _WINDOW)
-                if possible.all():
-                    self._check(left, sessions, counters)
-                elif possible.any():
-                    self._check(left[possible], sessions[possible], counters[possible])
-                if not self._waiting.any():
-                    return
+            rows, rank = tried, int(timeline is None and not back)
+            while len(rows := rows[self._waiting[rows] & (self._sharing[rows] > rank)]):
+                sessions = self.sessions[rows] = self._index.sessions[self._first[rows] + rank]
+                checked = self._check(rows, sessions, back, timeline)
+                self._slots[rows], self.counters[rows], self._waiting[rows] = checked
                 rank += 1
 
-    def _check(self, rows: Integers, sessions: Integers, counters: Integers) -> None:
+    def _check(
+        self, rows: Integers | slice, sessions: Integers, back: int, timeline: _Timeline | None
+    ) -> tuple[Integers, Integers, Flags]:
+        """The slots and counters that the frames would have in those sessions, and whose MICs then fail."""
         frames = self._frames
-        is_all = len(rows) == len(frames.signed)
-        signed, mics = (column if is_all else column.take(rows) for column in (frames.signed, frames.mic))
-        at = slice(None) if is_all else rows
-        blocks = mic_blocks(frames.downlink[at], frames.dev_addr[at], counters, signed)
-        checked = self._mics.verify(join(blocks, signed), mics, key_index=sessions)
-        self.sessions[at], self.counters[at] = sessions, counters
-        self._waiting[at] = np.asarray(checked.status) != 0
+        slots = 2 * sessions + frames.downlink[rows]
+        bases = self._bases(rows, slots, self._known.values.take(slots), timeline)
+        ahead = frames.low_fcnt[rows] - bases.astype(np.uint16)
+        counters = bases + ahead
+        if back:
+            counters = np.where(ahead == 0, -1, counters - back)
+        if any_of(is_impossible := counters.view(np.uint64) > LAST_32):
+            sessions = np.where(is_impossible, -1, sessions)
+        signed = frames.signed if rows is _ALL else frames.signed.take(rows)
+        inputs = mic_inputs(frames.downlink[rows], frames.dev_addr[rows], counters, signed)
+        checked = self._mics.verify(inputs, frames.mic[rows], key_index=sessions)
+        return slots, counters, np.asarray(checked.status) != 0
 
-    def _bases(self, sessions: Integers, rows: Integers, timeline: _Timeline | None) -> Integers:
-        """The counters that these frames' must be near, if they are of these sessions."""
-        slots = self._slots(sessions, rows)
-        bases = self._known.values[slots]
+    def _bases(self, rows: Any, slots: Integers, known: Integers, timeline: _Timeline | None) -> Integers:
+        """The counters that these frames' must be near."""
         if timeline is not None:
-            bases = np.maximum(bases, timeline.before(slots, rows))
-        return np.where(self._given[rows] < 0, bases, self._given[rows])
+            known = np.maximum(known, timeline.before(slots, rows))
+        return known if self._given is None else np.where(self._given[rows] < 0, known, self._given[rows])
 
     def _timeline(self, found: Integers) -> _Timeline:
-        return _Timeline(self._slots(self.sessions[found], found), found, self.counters[found])
-
-    def _slots(self, sessions: Integers, rows: Integers) -> Integers:
-        slots: Integers = 2 * sessions + self._frames.downlink[rows]
-        return slots
+        return _Timeline(self._slots[found], found, self.counters[found])
