@@ -20,14 +20,12 @@ _opacus, _torch = require("opacus", "opacus"), require("torch", "opacus")
 _PrivacyEngine: Any = _opacus.PrivacyEngine
 _Sampler: Any = require("opacus.utils.uniform_sampler", "opacus").UniformWithReplacementSampler
 
-# Their add_noise draws nothing but the gradients' noise, and only on rank 0. Others also use it for clipping.
-_OPTIMIZERS = {
-    "DPOptimizer",
-    "DPPerLayerOptimizer",
-    "DPOptimizerFastGradientClipping",
-    "DistributedDPOptimizer",
-    "SimpleDistributedPerLayerOptimizer",
-    "DistributedDPOptimizerFastGradientClipping",
+# With these, Opacus draws nothing but the gradients' noise, and only on rank 0. Adaptive clipping draws more.
+_SECURED = {
+    "clipping": ("flat", "per_layer"),
+    "grad_sample_mode": ("hooks", "functorch", "ew", "no_op", "ghost"),
+    "poisson_sampling": (True,),
+    "noise_generator": (None,),
 }
 
 
@@ -65,11 +63,15 @@ class SecurePrivacyEngine(_PrivacyEngine):  # type: ignore[misc]
             InvalidArgument: Some of the randomness would not be secure: with `noise_generator`,
                 `poisson_sampling=False`, adaptive clipping or FSDP.
         """
-        if options.get("noise_generator") is not None or not options.get("poisson_sampling", True):
-            raise InvalidArgument(
-                "noise_generator and poisson_sampling=False would use PyTorch's insecure generator. "
-                "Leave them off."
-            )
+        # Before Opacus puts its hooks on the module, after which it could not be given again.
+        for name, values in _SECURED.items():
+            if options.get(name, values[0]) not in values:
+                raise InvalidArgument(
+                    f"with that {name}, Opacus would draw from PyTorch's insecure generator. "
+                    f"Give {' or '.join(map(repr, values))}."
+                )
+        if isinstance(options.get("module"), _opacus.privacy_engine.FSDPModule):
+            raise InvalidArgument("under FSDP, Opacus would draw from PyTorch's insecure generator. Use DDP.")
         private: tuple[Any, ...] = super().make_private(**options)
         optimizer, loader = private[1], private[-1]
         _secure_noise(optimizer, self._generator)
@@ -79,11 +81,6 @@ class SecurePrivacyEngine(_PrivacyEngine):  # type: ignore[misc]
 
 
 def _secure_noise(optimizer: Any, generator: Generator) -> None:
-    if (kind := type(optimizer).__name__) not in _OPTIMIZERS:
-        raise InvalidArgument(
-            f"{kind} draws noise in a way that cannot be secured. "
-            'Use clipping="flat" or "per_layer", without FSDP.'
-        )
     set_gradients = optimizer.add_noise
 
     def add_noise() -> None:
@@ -94,8 +91,6 @@ def _secure_noise(optimizer: Any, generator: Generator) -> None:
             optimizer.noise_multiplier = multiplier
         if getattr(optimizer, "rank", 0) != 0:
             return
-        for parameter in optimizer.params:
-            parameter.grad = parameter.grad.contiguous()
         gradients = [parameter.grad for parameter in optimizer.params]
         generator.add_noise(gradients, multiplier * optimizer.max_grad_norm)
 

@@ -89,7 +89,7 @@ class Generator:
         """Fills every byte of an array, as `bytes` would.
 
         Args:
-            out: An array of any dtype.
+            out: An array of any dtype. One of bools gets fair ones, since most bytes are not a bool.
             stream: The CUDA stream to work on.
 
         Returns:
@@ -98,6 +98,8 @@ class Generator:
         Raises:
             InvalidArgument: `out` is read-only or not contiguous, or the stream is being captured.
         """
+        if str(getattr(out, "dtype", "")) in ("bool", "torch.bool"):
+            return self.integers(out, stream=stream)
         ordering = Ordering(stream)
         self._draw(_core.random.BYTES, [(view_to_write(out, ordering.given), DTYPES["uint8"])], ordering)
         return out
@@ -194,7 +196,8 @@ class Generator:
         between floats.
 
         Args:
-            arrays: A list of arrays of floats, such as a model's gradients. Their dtypes may differ.
+            arrays: A list of arrays of floats, such as a model's gradients. Their dtypes may differ, and
+                their axes may lie in any order in memory, as with `channels_last`.
             std: The noise's standard deviation.
             stream: The CUDA stream to work on.
 
@@ -205,7 +208,8 @@ class Generator:
         if hasattr(arrays, "dtype") or not isinstance(arrays, Iterable):
             raise TypeError("arrays must be a list of arrays. For one, write [array].")
         ordering, reals = Ordering(stream), (0.0, _real(std, "std"))
-        targets = [_target(array, ordering, f"arrays[{i}]") for i, array in enumerate(arrays)]
+        dense = [_in_memory_order(array) for array in arrays]
+        targets = [_target(array, ordering, f"arrays[{i}]") for i, array in enumerate(dense)]
         self._draw(_core.random.ADD_NOISE, targets, ordering, reals=reals)
 
     def _draw(
@@ -229,6 +233,15 @@ class Generator:
 def _target(array: object, ordering: Ordering, name: str = "out") -> tuple[View, Dtype]:
     view = view_to_write(array, ordering.given, name)
     return view, dtype_of(array, view, name)
+
+
+def _in_memory_order(array: Any) -> Any:
+    """A view whose axes are in the order of their strides."""
+    is_tensor = str(getattr(array, "layout", "")) == "torch.strided"
+    strides = array.stride() if is_tensor else getattr(array, "strides", None) or ()
+    axes = sorted(range(len(strides)), key=lambda axis: -strides[axis])
+    turn = getattr(array, "permute" if is_tensor else "transpose", None)
+    return turn(axes) if turn and axes != sorted(axes) else array
 
 
 def _real(value: object, name: str) -> float:

@@ -188,3 +188,18 @@ def test_c_refuses_a_range_that_python_never_passes():
         with pytest.raises(wc.InvalidArgument, match="passes that of int8"):
             generator.generate(2, 0, [(ctypes.addressof(out), 4, 2, False)], least, greatest, 0, 0, 0, None)
     assert not any(out)
+
+
+def test_fill_gives_fair_bools():
+    flags = Generator(SEED).fill(np.empty(40_000, bool)).view(np.uint8)
+    assert np.bincount(flags) == pytest.approx([20_000, 20_000], abs=400)
+
+
+def test_noise_follows_the_order_of_an_array_in_memory():
+    expected, turned = np.zeros((2, 3, 4)), np.zeros((2, 3, 4))
+    Generator(SEED).add_noise([expected], 1)
+    Generator(SEED).add_noise([turned.transpose(2, 0, 1)], 1)
+    assert expected.all()
+    assert np.array_equal(turned, expected)
+    with pytest.raises(wc.InvalidArgument, match="contiguous"):
+        Generator().add_noise([turned.T[::2]], 1)
