@@ -22,8 +22,9 @@ def set_key(key: bytes) -> None:
 
 
 def encrypt(iv: cupy.ndarray, data: cupy.ndarray, out: cupy.ndarray) -> None:
-    """`data` is whole blocks of 16 bytes."""
-    count = data.nbytes // 16
+    count, rest = divmod(data.nbytes, 16)
+    if rest or out.nbytes != data.nbytes:
+        raise ValueError("data must be whole blocks of 16 bytes, and out as long.")
     kernels.get_function("ctr")((count // 1024 + 1,), (128,), (iv, data, out, cupy.uint64(count)))
 
 

@@ -32,7 +32,9 @@ def on_gpu(nodes: list[int]) -> cupy.ndarray:
 
 
 def split(point: int, value: int, bits: int) -> list[Share]:
-    """Two shares of the function that is `value` at `point`, modulo 2**64. `bits` is 8 or more."""
+    """Two shares of the function that is `value` at `point`, modulo 2**64."""
+    if bits < 8 or not 0 <= point < 2**bits:
+        raise ValueError("bits must be 8 or more, and the point below 2**bits.")
     aes = hazmat.Cipher("aes-128-ecb", FIXED_KEY)
 
     def child(node: int, side: int) -> int:
