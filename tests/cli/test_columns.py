@@ -168,6 +168,9 @@ def test_a_data_set(run, data_set, tmp_path):
 
 def test_a_data_set_appears_whole_or_not_at_all(run, data_set, tmp_path):
     assert "partition column" in run("encrypt", "--names", "home town", "-o", "out", "set", status=2).stderr
+    (stale := data_set / "email=SECRET").mkdir()
+    assert "'email' is a partition column" in run("encrypt", *CHOICE, "-o", "out", "set", status=2).stderr
+    stale.rmdir()
     pq.write_table(pa.table({"id": [4], "Email": ["x"], "ssn": [1]}), data_set / "z.parquet")
     assert "z.parquet has no column 'email'" in run("encrypt", *CHOICE, "-o", "out", "set", status=2).stderr
     (data_set / "z.parquet").write_bytes(CSV)

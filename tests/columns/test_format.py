@@ -68,17 +68,34 @@ def test_the_golden_file_still_opens():
     assert table.schema.metadata == {b"about": b'{"born": "at most 1906"}'}
 
 
+def frame_with_attrs():
+    frame = pd.DataFrame({"a": ["SECRET"]})
+    frame.attrs = {"bounds": {"a": ["SECRET"]}, "source": "crm"}
+    return frame
+
+
+def test_pandas_attrs_that_name_a_column_are_encrypted_with_it(key):
+    secret = columns.encrypt(frame := frame_with_attrs(), key, names=["a"])
+    assert list(secret.attrs) == ["source", "warpcipher"]
+    assert columns.decrypt(secret, key).attrs == frame.attrs == frame_with_attrs().attrs
+
+
+def test_a_field_keeps_its_id_and_hides_its_other_metadata(key):
+    field = pa.field("a", pa.int8(), metadata={"PARQUET:field_id": "7", "max": "SECRET"})
+    secret = columns.encrypt(pa.table([[1]], schema=pa.schema([field])), key, names=["a"])
+    assert secret.field("a").metadata.keys() == {b"PARQUET:field_id", b"warpcipher"}
+
+
 def test_no_statistic_dictionary_or_metadata_holds_plaintext(key):
     values, unused = ["SECRET-b", "SECRET-a"], "SECRET-unused"
     from_pandas = pa.Table.from_pandas(pd.DataFrame({"a": pd.Categorical(values, [*values, unused])}))
     from_polars = pa.table(pl.DataFrame({"a": pl.Series(values, dtype=pl.Enum([*values, unused]))}))
-    described = pa.table(
-        {"a": values}, metadata={"geo": '{"columns": {"a": {"bbox": "SECRET-box"}}}', "b": "kept"}
-    )
-    for table in from_pandas, from_polars, described:
+    items = {"geo": '{"columns": {"a": {"bbox": "SECRET"}}}', "max_A": "SECRET", "s": "{'a': 'SECRET'}"}
+    described = pa.table({"a": values}, metadata=items | {"b": "at last"})
+    for table in from_pandas, pa.Table.from_pandas(frame_with_attrs()), from_polars, described:
         for kind in "names", "deterministic":
             secret = columns.encrypt(table, key, **{kind: ["a"]})
             pq.write_table(secret, file := io.BytesIO(), compression="none")
             assert b"SECRET" not in file.getvalue() + secret.schema.serialize().to_pybytes()
             assert columns.decrypt(pq.read_table(file), key).equals(table, check_metadata=True)
-    assert secret.schema.metadata == {b"b": b"kept"}
+    assert secret.schema.metadata == {b"b": b"at last"}

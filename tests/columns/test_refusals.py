@@ -1,6 +1,7 @@
 """What was changed, moved or misspelt is an error that names it."""
 
 import base64
+import datetime as dt
 
 import pandas as pd
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 
 import warpcipher as wc
 from warpcipher import columns
+from warpcipher._columns import plans
 
 TABLE = pa.table({"id": [1, 2, 3], "email": ["a", "b", "c"], "ssn": [4, 5, 6], "name": ["d", "e", "f"]})
 
@@ -73,7 +75,7 @@ def test_cells_as_text(key, secret):
     texts = [base64.b64encode(cell).decode() for cell in secret["ssn"].to_pylist()]
     table = pa.table({"renamed": [texts[0], "'" + texts[1], ""]})
     assert columns.decrypt(table, key, deterministic=["renamed"])["renamed"].to_pylist() == [4, 5, None]
-    with pytest.raises(wc.AuthenticationError, match="row 1,"):
+    with pytest.raises(wc.AuthenticationError, match="row 1, is not base64"):
         columns.decrypt(pa.table({"ssn": [texts[0], "not base64!"]}), key, deterministic=["ssn"])
 
 
@@ -113,12 +115,47 @@ def test_names_that_cannot_be_meant(key, make, options, message):
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {"names": ["a"]}, "several columns called 'a'"),
         (pd.DataFrame({"a": [1]}).set_index("a", drop=False), {"names": ["a"]}, "in the index"),
         (pd.DataFrame({"b": [1, 2], "a": [1, "SECRET"]}), {"names": ["b", "a"]}, "'a' has no type in Arrow"),
+        (
+            pd.DataFrame({"a": pd.period_range("2020", periods=1)}, dtype="category"),
+            {"names": ["a"]},
+            "cannot store",
+        ),
+        (
+            pa.Table.from_pandas(pd.DataFrame({"a": ["SECRET"]}).set_index("a", drop=False)),
+            {"names": ["a"]},
+            "'__index_level_0__' is pandas' index, and a copy of 'a'",
+        ),
     ],
 )
 def test_columns_that_cannot_serve(key, table, options, message):
     with pytest.raises(wc.InvalidArgument, match=message) as caught:
         columns.encrypt(table, key, **options)
     assert "SECRET" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 5)],
+        [dt.date(2020, 1, 1), 5],
+        [dt.datetime(2020, 1, 1), dt.datetime(2020, 1, 1, tzinfo=dt.UTC)],
+        [dt.time(1, tzinfo=dt.UTC)],
+        [pd.Timestamp(1)],
+        ["a", b"b"],
+    ],
+)
+def test_objects_that_arrow_would_change(key, objects):
+    with pytest.raises(wc.InvalidArgument, match="holds all its values as they are"):
+        columns.encrypt(pd.DataFrame({"a": objects}, dtype=object), key, names=["a"])
+
+
+def test_dictionaries_share_their_room_and_an_order_is_never_lost(key, monkeypatch):
+    monkeypatch.setattr(plans, "_DICTIONARIES_SIZE", 150)
+    values = pa.DictionaryArray.from_arrays([1], ["x" * 50, "y" * 50], ordered=True)
+    table = pa.table({"a": values, "b": values})
+    assert columns.decrypt(columns.encrypt(table, key, names=["a"]), key).equals(table)
+    with pytest.raises(wc.InvalidArgument, match="too many categories"):
+        columns.encrypt(table, key, names=["a", "b"])
 
 
 def test_calls_that_would_do_nothing_or_the_wrong_thing(key, secret):
@@ -128,9 +165,14 @@ def test_calls_that_would_do_nothing_or_the_wrong_thing(key, secret):
         (columns.decrypt, secret, {"names": ["ssn"]}, "'ssn' is deterministic, not randomized"),
         (columns.decrypt, secret.drop_columns("id"), {}, "no column 'id'"),
         (columns.encrypt, secret, {"names": ["email"]}, "encrypted already"),
+        (columns.encrypt, secret, {"deterministic": ["id"]}, "'email' is bound to 'id'"),
     ]:
         with pytest.raises(wc.InvalidArgument, match=message):
             call(table, key, **options)
+    with pytest.raises(wc.AuthenticationError, match="'mail' was encrypted as 'email'"):
+        columns.decrypt(secret.rename_columns({"email": "mail"}), key)
+    with pytest.raises(TypeError, match="is one column"):
+        columns.encrypt(pl.Series([1]), key, names=["a"])
     with pytest.raises(TypeError, match="lone Key"):
         columns.encrypt(TABLE, wc.Passphrase("a long passphrase"), names=["email"])
     with pytest.raises(TypeError, match="LazyFrame"):

@@ -1,6 +1,8 @@
 """Tables come back equal, from each library."""
 
+import datetime as dt
 import io
+from decimal import Decimal
 
 import duckdb
 import pandas as pd
@@ -126,6 +128,46 @@ def test_pandas(rng, key):
     )
     secret.attrs = {}
     assert columns.decrypt(secret, key, names=["numbers"], bind="id")["numbers"].iloc[0] == 2**62 + 1
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.array(["a", None], "string[python]"),
+        pd.array(["a", None], pd.ArrowDtype(pa.string())),
+        pd.array([Decimal("1.5")], pd.ArrowDtype(pa.decimal128(5, 2))),
+        pd.arrays.ArrowExtensionArray(pa.array(["a", None]).dictionary_encode()),
+        pd.Categorical(["a"], pd.Index(["b", "a"], dtype=object)),
+        pd.Categorical(pd.array([1, None], "Int8")),
+        pd.Categorical(pd.to_datetime(["2020-01-01"]).tz_localize("Asia/Seoul")),
+        pd.Series([dt.date(2020, 1, 1), None], dtype=object),
+    ],
+    ids=lambda values: str(values.dtype)[:20],
+)
+def test_each_of_pandas_dtypes_comes_back(key, values):
+    frame = pd.DataFrame({"a": values})
+    pd.testing.assert_frame_equal(columns.decrypt(columns.encrypt(frame, key, names=["a"]), key), frame)
+
+
+def test_cells_may_be_bound_to_pandas_index(key):
+    frame = pd.DataFrame({"id": [4, 2], "a": ["x", "y"]}).set_index("id")
+    secret = columns.encrypt(frame, key, names=["a"], bind="id")
+    assert columns.decrypt(secret.sort_index(), key).equals(frame.sort_index())
+    assert columns.decrypt(secret.reset_index(), key).equals(frame.reset_index())
+
+
+def test_rows_of_nulls_from_an_outer_join_decrypt_and_round_no_integer(key):
+    frame = pd.DataFrame({"id": ["x"], "a": [2**62 + 1]})
+    secret = columns.encrypt(frame, key, names=["a"], bind="id").reindex([0, 1])
+    assert columns.decrypt(secret, key)["a"].tolist() == [2**62 + 1, pd.NA]
+    empty = pd.read_csv(io.StringIO("id,a\nx,\n"))
+    assert columns.decrypt(empty, key, names=["a"])["a"].isna().all()
+
+
+def test_a_record_that_has_outlived_its_cells(key):
+    frame = pd.DataFrame({"a": [1, 2]})
+    replaced = columns.encrypt(frame, key, names=["a"]).assign(a=frame["a"])
+    assert columns.decrypt(columns.encrypt(replaced, key, names=["a"]), key).equals(frame)
 
 
 def test_arrows_copy_of_a_pandas_frame(key):

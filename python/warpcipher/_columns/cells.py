@@ -47,7 +47,7 @@ class CellCipher:
         """Gives the plaintexts."""
         return self._run(False, cells.cast(BYTES), bound, place)
 
-    def refuse(self, place: str) -> AuthenticationError:
+    def _refuse(self, place: str) -> AuthenticationError:
         causes = "the key, the context or its kind"
         if self._is_randomized:
             causes = "the key, the context, the column's name or kind, or the value that it is bound to"
@@ -57,7 +57,7 @@ class CellCipher:
         )
 
     def _run(self, encrypts: bool, cells: pa.Array, bound: pa.Array | None, place: Place) -> pa.Array:
-        aad = self._aad if bound is None else self._aad_of_rows(bound, place)
+        aad = self._aad if bound is None else self._aad_of_rows(bound, cells, encrypts, place)
         result = (self._batch.encrypt if encrypts else self._batch.decrypt)(cells, None, aad=aad)
         if result.data.null_count == cells.null_count:
             return result.data
@@ -65,13 +65,13 @@ class CellCipher:
         for row in map(int, np.flatnonzero(has_failed)):  # those that are too long for a batch go one by one
             cell, row_aad = cells[row].as_py(), aad if isinstance(aad, bytes) else aad[row].as_py()
             if len(cell) <= _LONGEST_ROW:
-                raise self.refuse(place(row))
+                raise self._refuse(place(row))
             try:
                 redone.append(
                     self._encrypt_one(cell, row_aad) if encrypts else self._decrypt_one(cell, row_aad)
                 )
             except AuthenticationError:
-                raise self.refuse(place(row)) from None
+                raise self._refuse(place(row)) from None
         return pc.replace_with_mask(result.data, has_failed, pa.array(redone, BYTES))
 
     def _encrypt_one(self, plaintext: bytes, aad: bytes) -> bytes:
@@ -82,7 +82,7 @@ class CellCipher:
         size = _NONCE_SIZE * self._is_randomized
         return bytes(self._aead.decrypt(cell[size:], nonce=cell[:size], aad=aad))
 
-    def _aad_of_rows(self, bound: pa.Array, place: Place) -> pa.Array:
+    def _aad_of_rows(self, bound: pa.Array, cells: pa.Array, encrypts: bool, place: Place) -> pa.Array:
         """Integers and dates count as their text, so that a table still decrypts after it has been CSV."""
         if is_json(bound):
             _require(are_joinable(encode(bound)), place, f"a bound {self.bind!r} that is no text or integer")
@@ -90,7 +90,9 @@ class CellCipher:
         bound = plain(bound)
         if not (is_bytes(bound) or pa.types.is_string(bound.type)):
             bound = bound.cast(pa.large_string())
-        _require(valid(bound), place, f"no value in {self.bind!r}, which cells are bound to")
+        if bound.null_count:  # an outer join adds rows of nulls, in which there is nothing to decrypt
+            is_good = valid(bound) if encrypts else valid(bound) | ~valid(cells)
+            _require(is_good, place, f"no value in {self.bind!r}, which cells are bound to")
         aad = prefixed(self._aad, bound)
         _require(
             lengths(aad) <= _LONGEST_AAD, place, f"a bound {self.bind!r} of over 64 KiB, which is the limit"
@@ -105,6 +107,10 @@ def require_type(field: pa.Field, use: str) -> None:
         raise InvalidArgument(
             f"column {field.name!r} is {field.type}, and only flat types can be encrypted or bound to. "
             "Flatten it, or write it as JSON text."
+        )
+    if pa.types.is_dictionary(field.type) and isinstance(field.type.value_type, pa.BaseExtensionType):
+        raise InvalidArgument(
+            f"column {field.name!r} is {field.type}, which Arrow cannot store. Cast it to its values' type."
         )
     if use != RANDOMIZED and kind not in JOINABLE:
         raise InvalidArgument(

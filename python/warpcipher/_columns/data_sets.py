@@ -15,8 +15,8 @@ _SUCCESS = b"_SUCCESS"
 
 
 def refuse_partitions(path: str, names: Iterable[str]) -> None:
-    """`path` is that of a file."""
-    folders = os.path.dirname(os.path.abspath(path)).split(os.sep)
+    """`path` is that of a folder."""
+    folders = os.path.abspath(path).split(os.sep)
     partitions = {fold(unquote(folder.partition("=")[0])) for folder in folders if "=" in folder}
     for name in names:
         if fold(name) in partitions:
@@ -45,8 +45,8 @@ def convert_data_set(
     files = [path for path, status in found.items() if not stat.S_ISDIR(status.st_mode)]
     if not (parts := [path for path in files if not _is_hidden(path)]):
         raise InvalidArgument(f"{source} holds no Parquet files. Check what made it.")
-    for path in parts:
-        refuse_partitions(os.fsdecode(tree[path]), names)
+    for folder in [ROOT, *folders]:  # an empty one too
+        refuse_partitions(os.fsdecode(tree[folder]), names)
     with NewTree(os.fsencode(target), found, sync=sync) as new:
         made = Tree(new.root)
         for folder in folders:

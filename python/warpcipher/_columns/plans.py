@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from .._batch.arrow import chunks_of
-from .._errors import InvalidArgument
+from .._errors import AuthenticationError, InvalidArgument
 from .._tables.arrays import lengths, null_unless, valid
 from .._tables.cells import JSON_TEXT, as_text, is_bytes, is_json
 from .._tables.encodings import decode as decode_text
@@ -25,7 +25,8 @@ UNTYPED = JSON_TEXT  # as a field's type: each cell has its own, as in JSON
 # A part is large enough to keep the threads busy, and small enough for its memory to be used again.
 _PART_ROWS = 1 << 17
 _PART_SIZE = 64 << 20
-_LARGEST_DICTIONARY = 16 << 20  # that a field records
+# Of all the dictionaries that a table's fields record. Parquet's readers refuse a footer of over 100 MB.
+_DICTIONARIES_SIZE = 16 << 20
 
 
 class Step(Protocol):
@@ -36,15 +37,19 @@ class Step(Protocol):
 
 
 class Encryption:
-    def __init__(self, request: Request, table: pa.Table, name: str) -> None:
+    def __init__(self, request: Request, table: pa.Table, name: str, room: int) -> None:
+        """`room` is for its dictionary."""
         source, kind = table.field(name), request.kinds[name]
-        if Record.of(source) and is_bytes(table[name]):
-            raise InvalidArgument(f"column {name!r} is encrypted already. Leave it out, or decrypt it first.")
+        if Record.of(source):
+            if is_bytes(table[name]):
+                raise InvalidArgument(
+                    f"column {name!r} is encrypted already. Leave it out, or decrypt it first."
+                )
+            source = metadata.unmarked(source)  # the record has outlived the cells
         require_type(source, kind)
         self.cipher = CellCipher(request, name, kind, request.bind)
-        original = Original(
-            source, _categories(table[name]), metadata.share_of(table.schema.metadata or {}, name)
-        )
+        share = metadata.share_of(table.schema.metadata or {}, name)
+        original = Original(source, _categories(table[name], name, room), share)
         self.field = metadata.encrypted_field(request, original, kind, self.cipher.bind)
 
     def run(self, column: pa.Array, bound: pa.Array | None, place: Place) -> pa.Array:
@@ -52,14 +57,21 @@ class Encryption:
 
 
 class Decryption:
-    def __init__(self, request: Request, source: pa.Field) -> None:
-        name, record = source.name, Record.of(source)
+    def __init__(self, request: Request, table: pa.Table, name: str) -> None:
+        source = table.field(name)
+        record = Record.of(source)
         kind = request.kinds.get(name) or (record.kind if record else RANDOMIZED)
         if record and record.kind != kind:
             raise InvalidArgument(f"column {name!r} is {record.kind}, not {kind}. Name it as that.")
-        if kind_of(source.type) not in (Kind.TEXT, Kind.BINARY):
+        only_nulls = 0 < len(table) == table[name].null_count  # to which CSV's readers give any type
+        if kind_of(source.type) not in (Kind.TEXT, Kind.BINARY) and not only_nulls:
             raise InvalidArgument(f"column {name!r} is {source.type}, and so is not encrypted. Leave it out.")
-        self.original = record.open(request, name) if record else Original(source.with_type(UNTYPED))
+        unknown = Original(source.with_type(UNTYPED), NO_CATEGORIES, {})
+        self.original = record.open(request, name) if record else unknown
+        if kind == RANDOMIZED and (old_name := self.original.field.name) != name:
+            raise AuthenticationError(
+                f"column {name!r} was encrypted as {old_name!r}, and decrypts only under that name."
+            )
         self.field = self.original.field.with_name(name)
         self.cipher = CellCipher(
             request, name, kind, record.bind if record and not request.bind else request.bind
@@ -79,6 +91,8 @@ class Decryption:
 
     def _cells(self, column: pa.Array, place: Place) -> pa.Array:
         """In text they are base64, perhaps after the apostrophe that keeps a spreadsheet off them."""
+        if column.null_count == len(column):
+            return pa.nulls(len(column), pa.binary())
         if is_bytes(column):
             return plain(column)
         text = as_text(column) if is_json(column) else plain(column).cast(pa.string())
@@ -87,7 +101,11 @@ class Decryption:
         if cells.null_count != text.null_count:
             cells = decode_text(pc.ascii_ltrim(text, "'"), "base64")
         if cells.null_count != text.null_count:
-            raise self.cipher.refuse(place(int(np.argmax(valid(text) & ~valid(cells)))))
+            row = place(int(np.argmax(valid(text) & ~valid(cells))))
+            raise AuthenticationError(
+                f"the cell in column {self.field.name!r}, {row}, is not base64. It was changed, was never "
+                "encrypted, or was written as text in another way."
+            )
         return cells
 
     def _values(self, plaintexts: pa.Array, wanted: pa.DataType) -> pa.Array:
@@ -114,11 +132,16 @@ class Plan:
         if encrypts:
             self._plan_encryption(request, table)
         else:
-            self._plan_decryption(request, table.schema)
+            self._plan_decryption(request, table)
         binds = {step.cipher.bind for step in self.steps.values() if step.cipher.bind is not None}
         require_columns([*self.steps, *binds], table.column_names, name)
         for bind in binds:
             require_type(table.field(bind), "bound to")
+        for field in table.schema:
+            if field.name not in self.steps and (record := Record.of(field)) and record.bind in self.steps:
+                raise InvalidArgument(
+                    f"column {field.name!r} is bound to {record.bind!r} as that is now. Decrypt it first."
+                )
 
     def _plan_encryption(self, request: Request, table: pa.Table) -> None:
         if not request.kinds:
@@ -127,21 +150,27 @@ class Plan:
             raise InvalidArgument(
                 "only randomized columns are bound, and none is named. Leave the bound one out."
             )
+        for copy, name in metadata.index_copies(self.metadata).items():
+            if name in request.kinds and copy in table.column_names and copy not in request.kinds:
+                raise InvalidArgument(
+                    f"column {copy!r} is pandas' index, and a copy of {name!r}. Name it too, or drop it."
+                )
+        dictionaries = sum(types.is_dictionary(table.field(name).type) for name in request.kinds)
         for name in request.kinds:
-            self.steps[name] = Encryption(request, table, name)
+            self.steps[name] = Encryption(request, table, name, _DICTIONARIES_SIZE // max(1, dictionaries))
             self.metadata = metadata.without(self.metadata, name)
 
-    def _plan_decryption(self, request: Request, schema: pa.Schema) -> None:
-        recorded = [field.name for field in schema if metadata.FIELD_KEY in (field.metadata or {})]
+    def _plan_decryption(self, request: Request, table: pa.Table) -> None:
+        recorded = [field.name for field in table.schema if metadata.FIELD_KEY in (field.metadata or {})]
         if not (names := list(request.kinds) or recorded):
             raise InvalidArgument(
                 "no column is marked as encrypted, so nothing would be decrypted. A table loses those "
                 "marks as text, and in some libraries. Name its columns of each kind again."
             )
-        require_columns(names, schema.names)
+        require_columns(names, table.column_names)
         left = [name for name in recorded if name not in names]
         for name in names:
-            step = self.steps[name] = Decryption(request, schema.field(name))
+            step = self.steps[name] = Decryption(request, table, name)
             self.metadata = metadata.restored(self.metadata, name, step.original.metadata, left)
 
     def schema_for(self, schema: pa.Schema) -> pa.Schema:
@@ -205,10 +234,14 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
-def _categories(column: pa.ChunkedArray) -> pa.Array:
+def _categories(column: pa.ChunkedArray, name: str, room: int) -> pa.Array:
     """The plaintexts of a dictionary's values in their order, with those that no row has."""
     if not types.is_dictionary(column.type):
         return NO_CATEGORIES
     dictionaries = (values for values, _ in groupby(chunk.dictionary for chunk in chunks_of(column)))
     known = pc.unique(pa.concat_arrays([*map(encode, dictionaries)])).drop_null()
-    return known if known.nbytes <= _LARGEST_DICTIONARY else known[:0]
+    if known.nbytes > room and column.type.ordered:
+        raise InvalidArgument(
+            f"column {name!r} has too many categories for their order to be recorded. Make it unordered."
+        )
+    return known if known.nbytes <= room else NO_CATEGORIES

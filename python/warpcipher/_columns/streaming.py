@@ -23,7 +23,8 @@ class ExactLayout(Layout):
         return written
 
     def require_in(self, rows: Rows) -> None:
-        require_columns(self.required, list(rows.columns), rows.table_name)
+        is_sample = any(map(is_json, rows.columns.values()))  # later lines may have other keys
+        require_columns(self.required, list(rows.columns), "the start of " * is_sample + rows.table_name)
 
     def refuse(self, place: str, lacking: list[str]) -> InvalidArgument:
         return InvalidArgument(

@@ -88,10 +88,11 @@ def encode(array: pa.Array) -> pa.Array:
         return _encode_json(array)
     array, kind = plain(array), kind_of(array.type)
     assert kind is not None
-    if kind == Kind.TEXT:
-        array.validate(full=True)  # or text that is not UTF-8 would fail only when it is decrypted
     if kind not in _LAYOUTS:
-        return prefixed(bytes([kind]), array)
+        cells = prefixed(bytes([kind]), array)
+        if kind == Kind.TEXT and not _is_ascii(cells):
+            array.validate(full=True)  # or text that is not UTF-8 would fail only when it is decrypted
+        return cells
     records = np.empty(len(array), [("kind", "u1"), *_LAYOUTS[kind].descr])
     for name, field in zip(records.dtype.names or (), [kind, *_fields(kind, array)], strict=True):
         records[name] = field
@@ -197,7 +198,8 @@ def _decode_kind(kind: Kind, cells: pa.Array, wanted: pa.DataType | None) -> pa.
         values = values.cast(pa.binary()) if offsets[-1] < 2**31 else values
         if kind == Kind.BINARY:
             return values
-        values = values.cast(pa.large_string() if values.type == BYTES else pa.string())
+        text = pa.large_string() if values.type == BYTES else pa.string()
+        values = values.view(text) if _is_ascii(cells) else values.cast(text)
         return values if kind == Kind.TEXT else JSON_TEXT.wrap_array(pc.ascii_rtrim(values, " "))
     layout = np.dtype([("kind", "u1"), *_LAYOUTS[kind].descr])
     if (np.diff(offsets) != layout.itemsize).any():
@@ -277,3 +279,9 @@ def _contents(cells: pa.Array) -> tuple[Any, Bytes]:
     return np.frombuffer(offsets, "<i8", len(cells) + 1, 8 * cells.offset), np.frombuffer(
         data or b"", np.uint8
     )
+
+
+def _is_ascii(cells: pa.Array) -> bool:
+    """Arrow checks text a cell at a time, which takes ten times as long."""
+    offsets, data = _contents(cells)
+    return bool(data[offsets[0] : offsets[-1]].max(initial=0) < 128)

@@ -74,7 +74,8 @@ def convert(arguments: Namespace) -> None:
             arguments.input, arguments.output, request.named, convert_part, sync=not arguments.no_sync
         )
     else:
-        refuse_partitions(arguments.input if arguments.input != "-" else "/", request.named)
+        if arguments.input != "-":
+            refuse_partitions(os.path.dirname(arguments.input), request.named)
         with open_table(arguments.input) as source, open_output(arguments, source, UNSEALED_MODE) as output:
             to_standard_output = os.path.sameopenfile(output.descriptor, 1)
             convert_table(source, output)
