@@ -109,9 +109,11 @@ def test_other_libraries_columns_and_dictionaries():
         pd.Series(words),
         pd.Series(words, dtype="category"),
         Capsule(pa.array(words)),
+        pa.opaque(pa.string(), "colour", "shop").wrap_array(pa.array(words)),
         pa.array(["other", *words]).dictionary_encode()[1:],
         pa.chunked_array([pa.array(part).dictionary_encode() for part in (words[:2], words[2:])]),
     ):
         assert batch.encrypt(column, key_index=pl.Series([1] * 5), aad=column).data.to_pylist() == expected
-    with pytest.raises(TypeError, match="keys must be bytes"):
-        batch.add_keys(pl.Series(["0" * 32]))
+    for text in pl.Series(["0" * 32]), pa.array(["0" * 32], pa.json_()):
+        with pytest.raises(TypeError, match="keys must be bytes"):
+            batch.add_keys(text)

@@ -66,6 +66,8 @@ def without_dictionary(chunk: Any) -> Any:
 def arrow_column(array: Any, name: str) -> Column:
     """Of integers if it is the key index, and otherwise of bytes. Only several chunks are copied."""
     arrow = sys.modules["pyarrow"]
+    if isinstance(array.type, arrow.BaseExtensionType):  # such as a UUID
+        array = arrow.chunked_array([chunk.storage for chunk in chunks_of(array)])
     if arrow.types.is_dictionary(array.type):
         array = arrow.chunked_array([*map(without_dictionary, chunks_of(array))])
     kind = str(array.type)

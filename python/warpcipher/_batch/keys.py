@@ -19,7 +19,8 @@ _HOST = View(0, 0, False, None)
 def keys_end_to_end(keys: Any, algorithm: str) -> tuple[View, int]:
     """The keys in host memory, and how many they are."""
     size, keys = _core.Algorithm(algorithm).key_size, from_capsule(keys)
-    if is_arrow(keys) and "string" in str(keys.type):  # a key in hex would pass for one of twice the size
+    # A key in hex would pass for one of twice the size.
+    if is_arrow(keys) and "string" in str(getattr(keys.type, "storage_type", keys.type)):
         raise TypeError(
             f"keys must be bytes, not Arrow's {keys.type}. If they are in hex, decode them first."
         )
