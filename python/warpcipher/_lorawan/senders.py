@@ -46,8 +46,8 @@ class Senders:
         if any_of(is_unknown := self._sharing == 0):
             frames.statuses.fail(is_unknown, "unknown_address")
             self.sessions[is_unknown] = -1  # which a batch passes over
-        # Nearly every frame is of the first session with its address, and at or after the known counter.
-        self._slots, self.counters, has_failed = self._check(_ALL, self.sessions, 0, None)
+        # Nearly every frame is of the first session with its address, and has the counter nearest to the known one.
+        self._slots, self.counters, has_failed = self._check(_ALL, self.sessions, False, None)
         self._waiting = has_failed & frames.statuses.ok
 
     def find(self, follow: bool) -> None:
@@ -87,25 +87,30 @@ class Senders:
 
     def _try(self, tried: Integers, timeline: _Timeline | None) -> None:
         """Without a timeline, it skips the guess that was made for all the frames."""
-        for back in 0, _WINDOW:  # at or after the known counter; then before it, for a late frame
-            rows, rank = tried, int(timeline is None and not back)
+        for is_far in False, True:
+            rows, rank = tried, int(timeline is None and not is_far)
             while len(rows := rows[self._waiting[rows] & (self._sharing[rows] > rank)]):
                 sessions = self.sessions[rows] = self._index.sessions[self._first[rows] + rank]
-                checked = self._check(rows, sessions, back, timeline)
+                checked = self._check(rows, sessions, is_far, timeline)
                 self._slots[rows], self.counters[rows], self._waiting[rows] = checked
                 rank += 1
 
     def _check(
-        self, rows: Integers | slice, sessions: Integers, back: int, timeline: _Timeline | None
+        self, rows: Integers | slice, sessions: Integers, is_far: bool, timeline: _Timeline | None
     ) -> tuple[Integers, Integers, Flags]:
-        """The slots and counters that the frames would have in those sessions, and whose MICs then fail."""
+        """The slots and counters that the frames would have in those sessions, and whose MICs then fail.
+
+        Two counters within a window of the known one have a frame's low bits: a near one, and a far one.
+        """
         frames = self._frames
         slots = 2 * sessions + frames.downlink[rows]
         bases = self._bases(rows, slots, self._known.values.take(slots), timeline)
-        ahead = frames.low_fcnt[rows] - bases.astype(np.uint16)
-        counters = bases + ahead
-        if back:
-            counters = np.where(ahead == 0, -1, counters - back)
+        steps = (frames.low_fcnt[rows] - bases.astype(np.uint16)).view(np.int16)
+        counters = bases + steps
+        if any_of(is_negative := counters < 0):
+            counters += _WINDOW * is_negative
+        if is_far:
+            counters = np.where(steps == 0, -1, counters - _WINDOW * np.sign(counters - bases))
         if any_of(is_impossible := counters.view(np.uint64) > LAST_32):
             sessions = np.where(is_impossible, -1, sessions)
         signed = frames.signed if rows is _ALL else frames.signed.take(rows)
