@@ -23,7 +23,7 @@ from .._tables.arrays import (
     spans,
     unpack,
 )
-from .._tables.statuses import CODES, Statuses
+from .._tables.statuses import Statuses
 
 HEADER = np.dtype([("mhdr", "u1"), ("dev_addr", "<u4"), ("fctrl", "u1"), ("fcnt", "<u2")])
 LAST_32 = 2**32 - 1  # of addresses and counters
@@ -41,14 +41,9 @@ _BLOCK = np.dtype(
     }
 )
 _SHORTEST_FRAME = HEADER.itemsize + MIC_SIZE
-# Tables for bytes.translate, from MHDR. Among many threads they cost less than NumPy's calls, each of which
-# hands over the GIL.
-_STATUS = bytes(
-    0 if UNCONFIRMED_UP <= mhdr >> 5 <= CONFIRMED_DOWN and mhdr & 3 == 0 else CODES["not_data"]
-    for mhdr in range(256)
+_IS_NOT_DATA = np.array(
+    [not UNCONFIRMED_UP <= mhdr >> 5 <= CONFIRMED_DOWN or mhdr & 3 != 0 for mhdr in range(256)]
 )
-_IS_DOWNLINK = bytes(mhdr >> 5 & 1 for mhdr in range(256))
-_IS_CONFIRMED = bytes(mhdr >> 5 >= CONFIRMED_UP for mhdr in range(256))
 
 
 def counter_blocks(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers) -> Bytes:
@@ -62,7 +57,8 @@ def mic_inputs(downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, signe
 
 
 def _blocks(kind: int, downlink: Flags | bool, dev_addr: Integers, fcnt: Integers, last: Any) -> NDArray[Any]:
-    blocks = np.zeros(len(dev_addr), _BLOCK)
+    blocks = np.empty(len(dev_addr), _BLOCK)
+    blocks.view(np.uint8)[:] = 0  # np.zeros would hold the GIL meanwhile
     blocks["kind"], blocks["downlink"], blocks["last"] = kind, downlink, last
     blocks["dev_addr"], blocks["fcnt"] = dev_addr, fcnt
     return blocks
@@ -83,10 +79,9 @@ class Frames:
 
         header = _words_at(data, starts, "u8").view(HEADER)
         self.dev_addr, self.fctrl, self.low_fcnt = header["dev_addr"].copy(), header["fctrl"], header["fcnt"]
-        mhdr = header["mhdr"].copy().tobytes()
-        self.statuses.merge(np.frombuffer(mhdr.translate(_STATUS), np.int8))
-        self.downlink = np.frombuffer(mhdr.translate(_IS_DOWNLINK), bool)
-        self.confirmed = np.frombuffer(mhdr.translate(_IS_CONFIRMED), bool)
+        mhdr = header["mhdr"].copy()
+        self.statuses.fail(_IS_NOT_DATA.take(mhdr), "not_data")
+        self.downlink, self.confirmed = mhdr & 1 << 5 != 0, mhdr >= CONFIRMED_UP << 5
         self.has_address = self.statuses.ok
 
         fopts_sizes = self.fctrl & LONGEST_FOPTS

@@ -46,7 +46,7 @@ class Senders:
         if any_of(is_unknown := self._sharing == 0):
             frames.statuses.fail(is_unknown, "unknown_address")
             self.sessions[is_unknown] = -1  # which a batch passes over
-        # Nearly every frame is of the first session with its address, and has the counter nearest to the known one.
+        # Nearly every frame is of the first session with its address, and has the near counter.
         self._slots, self.counters, has_failed = self._check(_ALL, self.sessions, False, None)
         self._waiting = has_failed & frames.statuses.ok
 
