@@ -15,6 +15,8 @@ import warpcipher as wc
 from support.native import ROOT
 from support.tables import deterministic_cell, randomized_cell
 from warpcipher import columns
+from warpcipher._columns.values import encode
+from warpcipher._tables.cells import JSON_TEXT
 
 GOLDEN = ROOT / "tests/golden"
 MOMENT = dt.datetime(1969, 12, 31, 23, 59, 58, 500_000)
@@ -54,6 +56,12 @@ def test_a_bound_value_counts_as_its_text(key, value, text):
         "a"
     ].to_pylist()
     assert cell == randomized_cell(key, cell[:24], b"\1x", "a", text)
+
+
+@pytest.mark.parametrize("number", [0, -1, 10**18 - 1, 10**19 - 1])
+def test_an_integer_of_json_is_an_integer(number):
+    cells = encode(JSON_TEXT.wrap_array(pa.array([str(number), "null", None])))
+    assert cells.to_pylist() == [b"\3" + number.to_bytes(9, "little", signed=True), None, None]
 
 
 def test_the_golden_file_still_opens():

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from .._batch.arrow import without_dictionary
-from .._tables.arrays import Bytes, Flags, flags, null_unless, valid
+from .._tables.arrays import Bytes, Flags, flags, lengths, null_unless, valid
 from .._tables.cells import JSON_TEXT, as_json, as_utf8, is_json
 
 BYTES = pa.large_binary()
@@ -142,6 +142,8 @@ def prefixed(prefix: bytes, array: pa.Array) -> pa.Array:
 def _encode_json(array: pa.Array) -> pa.Array:
     """What would not come back as it was written, such as 1.50, stays JSON. Spaces hide a number's length."""
     text = null_unless(array.storage, flags(pc.not_equal(array.storage, "null")))
+    if pc.all(pc.ascii_is_decimal(text)).as_py() and lengths(text).max() <= 18:  # as ids are
+        return encode(text.cast(pa.int64()))
     is_string = flags(pc.starts_with(text, '"'))
     cells = encode(null_unless(as_utf8(array), is_string))
     if cells.null_count == text.null_count:
