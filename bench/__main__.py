@@ -10,7 +10,7 @@ from warpcipher._bench import runs
 from warpcipher._options import parse_device, parse_threads
 from warpcipher.cli import _bench as bench_command
 
-from . import floors, regressions
+from . import floors, regressions, sweep
 from .experiments.plots import plots_in
 from .experiments.running import TOPICS, run_topics
 from .figures import rewriting
@@ -36,6 +36,11 @@ def _compare(arguments: Namespace) -> None:
     """find the rows that a new build made slower"""
     old, new = ([runs.load(path) for path in paths] for paths in (arguments.old, arguments.new))
     sys.exit(not regressions.compare(old, new, arguments.noise / 100))
+
+
+def _sweep(arguments: Namespace) -> None:
+    """find the calls and shapes that are furthest from their limit"""
+    sweep.report(arguments.largest, arguments.only, arguments.count)
 
 
 def _figures(arguments: Namespace) -> None:
@@ -89,6 +94,13 @@ def _parser() -> ArgumentParser:
     compare.add_argument("--old", nargs="+", required=True, metavar="RUN", help="the old build's runs")
     compare.add_argument("--new", nargs="+", required=True, metavar="RUN", help="the new build's runs")
     compare.add_argument("--noise", type=float, default=3, metavar="PERCENT", help="a row's least noise (3)")
+
+    sweeping = command("sweep", _sweep)
+    sweeping.add_argument("--only", nargs="+", default=[], metavar="TEXT", help="a part of a line's name")
+    sweeping.add_argument(
+        "--largest", type=int, default=sweep.SIZES[-1], metavar="BYTES", help="the last size"
+    )
+    sweeping.add_argument("--count", type=int, default=40, metavar="N", help="how many lines to print (40)")
 
     figures = command("figures", _figures)
     figures.add_argument("run", nargs="?", help="what `run -o` wrote, to replace the stored run")
