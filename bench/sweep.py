@@ -168,7 +168,7 @@ class Timing(NamedTuple):
 
     def __str__(self) -> str:
         times = f"{self.seconds * 1e6:,.0f} µs, limit {self.limit * 1e6:,.0f}"
-        return f"{self.seconds / self.limit:7.1f}×  {self.call}, {self.shape}: {times}"
+        return f"{self.seconds / self.limit:7.1f}x  {self.call}, {self.shape}: {times}"
 
 
 class Sweep:

@@ -4,7 +4,8 @@
 set(core_sources
   base/error.cpp
   algorithms/algorithms.cpp
-  runtime/buffers.cpp runtime/cpu/huge_pages.cpp runtime/cpu/path.cpp runtime/cpu/threads.cpp
+  runtime/buffers.cpp runtime/host_stage.cpp
+  runtime/cpu/huge_pages.cpp runtime/cpu/path.cpp runtime/cpu/threads.cpp
   runtime/cuda/inventory.cpp runtime/cuda/code_path.cpp runtime/cuda/cufile.cpp runtime/cuda/gpu.cpp
   runtime/cuda/memory_pool.cpp runtime/cuda/ring.cpp runtime/cuda/slots.cpp
   dispatch/calibration.cpp dispatch/code_paths.cpp dispatch/cost_model.cpp dispatch/device_choice.cpp
@@ -20,6 +21,7 @@ set(core_sources
   sealed/chunks.cpp sealed/transfer.cpp sealed/file.cpp sealed/subtasks.cpp
   sealed/whole.cpp sealed/reader.cpp
   sealed/many/job.cpp sealed/many/many.cpp sealed/many/staging.cpp sealed/many/windows.cpp
+  sealed/many/through_host.cpp
   sealed/cpu/transfer.cpp sealed/cuda/file_copier.cpp sealed/cuda/transfer.cpp sealed/cuda/user_chunks.cpp
   capi/batch.cpp capi/ciphers.cpp capi/devices.cpp capi/errors.cpp capi/gpu_memory.cpp capi/pieces.cpp
   capi/aead.cpp capi/kernels.cpp capi/random.cpp capi/sealed.cpp capi/search.cpp capi/transfer.cpp)

@@ -5,6 +5,7 @@
 #include "batch/cuda/pipeline.hpp"
 #include "batch/work/splitter.hpp"
 #include "dispatch/device_choice.hpp"
+#include "runtime/host_stage.hpp"
 
 namespace warpcipher {
 namespace {
@@ -18,7 +19,9 @@ constexpr double kKeyUploadRate = 7.5e9;  // straight from pageable memory
 constexpr double kLaneSlowdown = 20;
 
 // The CPU takes rows that are on a GPU in subtasks of at most this size.
-constexpr u64 kStagedRows = 65536, kStagedWeight = 8 << 20;
+constexpr u64 kStagedRows = 65536, kStagedWeight = 2 << 20;
+static_assert(2 * (kStagedWeight + gpu::PackedInput::kOverhead) <= gpu::Slot::kBytes &&
+              WARPCIPHER_LONGEST_ROW < kStagedWeight);
 
 class RowRoute {
  public:
@@ -110,18 +113,28 @@ class RowRoute {
         smaller(task_.rows, kStagedRows) * RowTask::kRowWeight + gpu::PackedInput::kOverhead;
     const size_t room = divide_up(smaller(task_.weight_at_most(), kStagedWeight), kBlockSize) * kBlockSize +
                         gpu::PackedInput::kOverhead;
-    const Scratch layout({}, layout_room), in({}, room), out({}, room);
+    const Scratch layout({}, layout_room);
+    buffers_.wait_for_stream();
     for (u64 first = 0; first < task_.rows; first += kStagedRows) {
       const RowTask rows = gpu::PackedInput(layout.data(), layout.data(), layout_room, copy)
                                .pack_layout(task_.subtask(first, kStagedRows));
-      RowSplitter splitter(rows, kStagedWeight);
-      for (RowTask subtask; splitter.take(subtask);) {
-        RowTask packed = subtask;
-        gpu::PackedInput(in.data(), in.data(), room, copy).pack_cells(subtask, packed);
-        const gpu::PackedOutput output(subtask, packed, out.data(), room);
-        run_host_rows(packed);
-        output.unpack(out.data(), copy);
-      }
+      const std::vector<RowTask> subtasks = split_rows(rows, kStagedWeight);
+      const bool takes_turns = choice_.gpu() != nullptr || subtasks.size() == 1;
+      const auto run_part = [&](const HostStage& stage, size_t part) {
+        const gpu::PackedInput::Copy queue = [&](void* to, const void* from, size_t size) {
+          stage.queue_copy(buffers_.in, to, from, size);
+        };
+        RowTask packed = subtasks[part];
+        gpu::PackedInput(stage.data(), stage.data(), room, queue).pack_cells(subtasks[part], packed);
+        const gpu::PackedOutput output(subtasks[part], packed, stage.data() + room, room);
+        stage.wait();
+        takes_turns ? run_host_rows(packed) : batch_.cpu.run(packed, 1);
+        output.unpack(stage.data() + room, queue);
+        stage.wait();
+      };
+      const unsigned threads =
+          stage_parts(*buffers_.gpu(), 2 * room, subtasks.size(), takes_turns ? 1 : job_.threads, run_part);
+      threads_ = std::max(threads_, threads);
     }
   }
 

@@ -4,12 +4,10 @@
 #include <utility>
 
 #include "message/cuda/pipeline.hpp"
+#include "runtime/host_stage.hpp"
 
 namespace warpcipher {
 namespace {
-
-// The CPU takes data that is on a GPU in subtasks of 8 MiB.
-constexpr size_t kStagedUnits = 512;
 
 gpu::CopyPlan plan_copies(const Task& task, const Buffers& buffers, const warpcipher_job& job) {
   const gpu::Residence out = buffers.out.residence(task.out, task.out_size());
@@ -138,32 +136,40 @@ Outcome Route::run_through_gpu(const cpu::Key& key, Task task, const Buffers& bu
 }
 
 Outcome Route::run_on_cpu(const cpu::Key& key, const Task& task, const Buffers& buffers) {
+  if (buffers.gpu() != nullptr && task.units() != 0) return run_through_host(key, task, buffers);
   const unsigned threads = key.threads_for(task, job_.threads);
   threads_ = std::max(threads_, threads);
-  if (buffers.gpu() == nullptr || task.units() == 0) {
-    has_begun_ = true;
-    return key.run(task, threads);
-  }
-
-  const Task largest = task.subtask(0, kStagedUnits);
-  const bool stages_in = buffers.in.gpu() != nullptr && largest.in_size() != 0;
-  const bool stages_out = buffers.out.gpu() != nullptr && largest.out_size() != 0;
-  const Scratch in({}, stages_in ? largest.in_size() : 0), out({}, stages_out ? largest.out_size() : 0);
   has_begun_ = true;
+  return key.run(task, threads);
+}
+
+// A slow cipher takes shorter subtasks, so that each of the threads that it would use on the host gets one.
+Outcome Route::run_through_host(const cpu::Key& key, const Task& task, const Buffers& buffers) {
+  const size_t step = smaller(HostStage::kPartBytes / kUnitSize,
+                              divide_up<size_t>(task.units(), key.threads_for(task, job_.threads)));
+  const Task largest = task.subtask(0, step);
+  const size_t in_room = buffers.in.gpu() != nullptr ? gpu::Slot::aligned(largest.in_size()) : 0;
+  const size_t out_room = buffers.out.gpu() != nullptr ? largest.out_size() : 0;
+  buffers.wait_for_stream();
+  std::mutex merging;
   Outcome total;
-  for (size_t first = 0; first < task.units() && total.bad_chunk == Outcome::kNoChunk;
-       first += kStagedUnits) {
-    const Task subtask = task.subtask(first, kStagedUnits);
-    Task on_host = subtask;
-    if (stages_in) {
-      buffers.in.copy(in.data(), subtask.in, subtask.in_size());
-      on_host.move_input(in.data());
+  const auto run_part = [&](const HostStage& stage, size_t part) {
+    if (part == 0) has_begun_ = true;
+    const Wiped<Task> subtask(task.subtask(part * step, step));
+    Wiped<Task> on_host(static_cast<const Task&>(subtask));
+    if (in_room != 0) {
+      stage.copy(buffers.in, stage.data(), subtask.in, subtask.in_size());
+      on_host.move_input(stage.data());
     }
-    if (stages_out) on_host.out = out.data();
-    if (task.is_chained() && first != 0) on_host.iv = std::exchange(total.hash, {});
-    total.merge(key.run(on_host, threads));
-    if (stages_out) buffers.out.copy(subtask.out, out.data(), subtask.out_size());
-  }
+    if (out_room != 0) on_host.out = stage.data() + in_room;
+    if (task.is_chained() && part != 0) on_host.iv = std::exchange(total.hash, {});
+    const Wiped<Outcome> outcome(key.run(on_host, 1));
+    if (out_room != 0) stage.copy(buffers.out, subtask.out, on_host.out, subtask.out_size());
+    const std::scoped_lock lock(merging);
+    total.merge(outcome);
+  };
+  threads_ = std::max(threads_, stage_parts(*buffers.gpu(), in_room + out_room, divide_up(task.units(), step),
+                                            task.is_chained() ? 1 : job_.threads, run_part));
   return total;
 }
 

@@ -47,6 +47,7 @@ class Route {
   Outcome run_through_gpu(const cpu::Key& key, Task task, const Buffers& buffers,
                           std::optional<Scratch>& previous_blocks);
   Outcome run_on_cpu(const cpu::Key& key, const Task& task, const Buffers& buffers);
+  Outcome run_through_host(const cpu::Key& key, const Task& task, const Buffers& buffers);
 
   const warpcipher_job& job_;
   const Buffers& buffers_;

@@ -10,14 +10,14 @@
 #include "pages/cpu/pages.hpp"
 #include "pages/cuda/launch.hpp"
 #include "runtime/cuda/ring.hpp"
+#include "runtime/host_stage.hpp"
 #include "runtime/staged_arrays.hpp"
 
 namespace warpcipher {
 namespace {
 
-// Subtasks bound the copies of the arrays, and of GPU data that the CPU works on.
+// Subtasks bound the copies of the arrays.
 constexpr size_t kMostPagesInSubtask = size_t{1} << 20;
-constexpr size_t kStagedBytes = 8 << 20;
 
 // CBC encryption gives a page one lane, and a slot holds too few larger pages to outrun a CPU thread.
 constexpr size_t kLargestChainWorthCarrying = 32 << 10;
@@ -126,7 +126,7 @@ class PageRoute {
 
   // Runs pages that are already in the working device's memory, and stages their arrays there. On a GPU the
   // work is only queued, unless an array must be copied back.
-  void run_local(Pages pages, const MemorySpace& here) const {
+  void run_local(Pages pages, const MemorySpace& here, unsigned threads = 1) const {
     StagedArrays arrays(here);
     arrays.copy_in(pages.numbers, spaces_.numbers, pages.count * sizeof(u64));
     arrays.copy_in(pages.ivs, spaces_.ivs, pages.count * pages.iv_size);
@@ -139,7 +139,7 @@ class PageRoute {
       arrays.copy_in(pages.status, spaces_.status, pages.count);
     }
     if (here.gpu() == nullptr) {
-      cpu::run_pages(cipher_.key, iv_key_, pages, threads_);
+      cpu::run_pages(cipher_.key, iv_key_, pages, threads);
     } else {
       launch(pages, here);
     }
@@ -162,18 +162,22 @@ class PageRoute {
     threads_ =
         static_cast<unsigned>(smaller<size_t>(cipher_.key.threads_for(task_, job_.threads), pages.count));
     if (buffers_.gpu() == nullptr) {
-      in_subtasks(pages, kMostPagesInSubtask, [&](const Pages& subtask) { run_local(subtask, {}); });
+      in_subtasks(pages, kMostPagesInSubtask,
+                  [&](const Pages& subtask) { run_local(subtask, {}, threads_); });
       return;
     }
-    const size_t step = smaller(kStagedBytes / pages.page_size, pages.count);
-    const Scratch staged({}, 2 * step * pages.page_size);
-    in_subtasks(pages, step, [&](const Pages& subtask) {
+    const size_t step = smaller(divide_up<size_t>(HostStage::kPartBytes, pages.page_size),
+                                divide_up<size_t>(pages.count, threads_));
+    const auto run_part = [&](const HostStage& stage, size_t part) {
+      const Pages subtask = pages.subtask(part * step, step);
       const size_t size = subtask.count * subtask.page_size;
-      const Pages local = moved(subtask, staged.data(), staged.data() + size);
-      buffers_.in.copy(staged.data(), subtask.in, size);
+      const Pages local = moved(subtask, stage.data(), stage.data() + size);
+      stage.copy(buffers_.in, stage.data(), subtask.in, size);
       run_local(local, {});
-      buffers_.out.copy(subtask.out, local.out, size);
-    });
+      stage.copy(buffers_.out, subtask.out, local.out, size);
+    };
+    threads_ = stage_parts(*buffers_.gpu(), 2 * step * pages.page_size, divide_up(pages.count, step),
+                           job_.threads, run_part);
   }
 
   // Points the pages at staging buffers. A job in place stays in place, since a bad page then keeps its

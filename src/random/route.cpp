@@ -6,12 +6,13 @@
 #include "random/cpu/draw.hpp"
 #include "random/cuda/launch.hpp"
 #include "random/self_test.hpp"
+#include "runtime/host_stage.hpp"
 
 namespace warpcipher::draws {
 namespace {
 
-// Numbers that are made on another device cross in parts of at most 8 MiB.
-constexpr u64 kStagedTiles = 256;
+// Numbers that are made on another device cross in parts of at most 8 MiB from a GPU, and 2 from the CPU.
+constexpr u64 kTilesFromGpu = 256, kTilesFromCpu = 64;
 
 size_t size_of(const Target& target) { return target.count * width_of(target.format); }
 
@@ -92,18 +93,36 @@ unsigned Route::run_group(const Cipher& cipher, const DeviceChoice& choice, cons
   gpu::Gpu* worker = choice.gpu();
   if (worker == group.space.gpu()) return run_in_place(cipher, choice, group);
 
-  const MemorySpace near =
-      worker != nullptr ? MemorySpace(*worker, worker->memory.own_stream()) : MemorySpace();
   unsigned threads = 1;
   for (const Target& target : group.targets) {
-    for (u64 tile = target.first_tile; tile < target.end_tile(recipe_); tile += kStagedTiles) {
-      with_copy(target.part(recipe_, tile, kStagedTiles), group.space, near, recipe_.method == Method::kNoise,
-                [&](const Target& copy) {
-                  threads = std::max(threads, run_in_place(cipher, choice, {near, {copy}}));
-                });
+    if (worker == nullptr) {
+      threads = std::max(threads, run_through_host(cipher, target, group.space));
+      continue;
+    }
+    const MemorySpace near(*worker, worker->memory.own_stream());
+    for (u64 tile = target.first_tile; tile < target.end_tile(recipe_); tile += kTilesFromGpu) {
+      with_copy(target.part(recipe_, tile, kTilesFromGpu), group.space, near,
+                recipe_.method == Method::kNoise,
+                [&](const Target& copy) { threads = run_in_place(cipher, choice, {near, {copy}}); });
     }
   }
   return threads;
+}
+
+unsigned Route::run_through_host(const Cipher& cipher, const Target& target, const MemorySpace& home) const {
+  const auto part_of = [&](size_t index) {
+    return target.part(recipe_, target.first_tile + index * kTilesFromCpu, kTilesFromCpu);
+  };
+  const auto run_part = [&](const HostStage& stage, size_t index) {
+    const Target part = part_of(index), copy{stage.data(), part.count, part.first_tile, part.format};
+    if (recipe_.method == Method::kNoise) stage.copy(home, copy.data, part.data, size_of(part));
+    cpu::run_draw(cipher.key, recipe_, {&copy, 1}, 1);
+    stage.copy(home, part.data, copy.data, size_of(part));
+  };
+  home.gpu()->device->wait(home.stream());
+  return stage_parts(*home.gpu(), size_of(part_of(0)),
+                     divide_up(target.end_tile(recipe_) - target.first_tile, kTilesFromCpu), draw_.threads,
+                     run_part);
 }
 
 unsigned Route::run_in_place(const Cipher& cipher, const DeviceChoice& choice, const Group& group) const {

@@ -33,6 +33,8 @@ class Route {
   // Each gives the threads that it used.
   [[nodiscard]] unsigned run_group(const Cipher& cipher, const DeviceChoice& choice,
                                    const Group& group) const;
+  [[nodiscard]] unsigned run_through_host(const Cipher& cipher, const Target& target,
+                                          const MemorySpace& home) const;
   [[nodiscard]] unsigned run_in_place(const Cipher& cipher, const DeviceChoice& choice,
                                       const Group& group) const;
 

@@ -17,13 +17,6 @@ constexpr Staging kThroughBoth{true, true};
 
 void copy_on_host(void* to, const void* from, size_t size) { std::memcpy(to, from, size); }
 
-std::vector<RowTask> split(const RowTask& task) {
-  std::vector<RowTask> subtasks;
-  RowSplitter splitter(task, kSubtaskWeight);
-  for (RowTask subtask; splitter.take(subtask);) subtasks.push_back(subtask);
-  return subtasks;
-}
-
 // A bound on the rows' sizes. Only chained modes use it, to count their segments.
 u64 longest_message(const RowTask& task) {
   if (task.is_parallel()) return WARPCIPHER_LONGEST_ROW;
@@ -37,7 +30,7 @@ u64 longest_message(const RowTask& task) {
 u64 RowPipeline::subtasks_in(const RowTask& task) { return divide_up(task.weight(), kSubtaskWeight); }
 
 RowPipeline::RowPipeline(Gpu& gpu, const RowTask& task, unsigned thread_limit)
-    : subtasks_(split(task)),
+    : subtasks_(split_rows(task, kSubtaskWeight)),
       ring_(gpu, subtasks_.size(), Ring::threads_for(subtasks_in(task), thread_limit), kSlotsPerThread) {}
 
 void RowPipeline::run(const RowCall& call) {

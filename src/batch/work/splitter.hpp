@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <vector>
 
 #include "batch/work/task.hpp"
 
@@ -27,5 +28,12 @@ class RowSplitter {
   RowTask rest_;
   u64 subtask_weight_;
 };
+
+inline std::vector<RowTask> split_rows(const RowTask& task, u64 subtask_weight) {
+  std::vector<RowTask> subtasks;
+  RowSplitter splitter(task, subtask_weight);
+  for (RowTask subtask; splitter.take(subtask);) subtasks.push_back(subtask);
+  return subtasks;
+}
 
 }  // namespace warpcipher

@@ -68,9 +68,10 @@ void SlotPool::add_slots(size_t count, unsigned threads) {
   });
 }
 
-std::vector<Slot> SlotPool::take(size_t wanted, unsigned threads) {
+std::vector<Slot> SlotPool::take(size_t wanted, unsigned threads, bool waits) {
   std::unique_lock lock(mutex_);
   if (idle_.size() < wanted) add_slots(smaller(wanted - idle_.size(), kMostSlots - made_), threads);
+  if (idle_.empty() && !waits) return {};
   if (made_ == 0) {
     memory_.release_kept();
     add_slots(1, 1);

@@ -56,7 +56,12 @@ class SlotPool {
     // Takes at least one slot and up to `wanted`: fewer if memory is short or other jobs hold them.
     // Up to `threads` threads make those that the pool lacks.
     Lease(SlotPool& pool, size_t wanted, unsigned threads = 1)
-        : pool_(pool), slots_(pool.take(wanted, threads)) {}
+        : pool_(pool), slots_(pool.take(wanted, threads, true)) {}
+
+    // Takes one slot, or none if that would mean waiting.
+    struct IfFree {};
+    Lease(SlotPool& pool, IfFree /*tag*/) : pool_(pool), slots_(pool.take(1, 1, false)) {}
+
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease() { pool_.give_back(slots_); }
@@ -76,7 +81,7 @@ class SlotPool {
   // However many threads call, a GPU pins about 160 MiB at most, and twice that of its own memory.
   static constexpr size_t kMostSlots = 40;
 
-  std::vector<Slot> take(size_t wanted, unsigned threads);
+  std::vector<Slot> take(size_t wanted, unsigned threads, bool waits);
   void clean(Slot& slot) noexcept;
   void give_back(std::vector<Slot>& slots) noexcept;
   std::optional<Slot> make_slot();

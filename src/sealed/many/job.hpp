@@ -61,6 +61,12 @@ struct ManyJob {
     return !seals || in.index_holder() != nullptr || out.index_holder() != nullptr;
   }
 
+  // The stream belongs to one GPU. Any other works on its legacy stream.
+  [[nodiscard]] MemorySpace space_of(gpu::Gpu* holder) const {
+    if (holder == nullptr) return {};
+    return {*holder, holder == stream_owner ? given.stream : nullptr};
+  }
+
   // Fills all of a task but its places.
   void prepare(ItemTask& task) const;
 

@@ -4,7 +4,9 @@
 
 #include "dispatch/device_choice.hpp"
 #include "runtime/cuda/ring.hpp"
+#include "runtime/host_stage.hpp"
 #include "sealed/many/on_cpu.hpp"
+#include "sealed/many/through_host.hpp"
 #include "sealed/many/windows.hpp"
 
 namespace warpcipher {
@@ -59,12 +61,6 @@ class ManyRun {
     return threads_worth_using(static_cast<size_t>(core_seconds_ / kSecondsPerShare), given_.threads);
   }
 
-  // The stream belongs to one GPU. Any other works on its legacy stream.
-  [[nodiscard]] MemorySpace space_of(gpu::Gpu* holder) const {
-    if (holder == nullptr) return {};
-    return {*holder, holder == job_.stream_owner ? given_.stream : nullptr};
-  }
-
   // Where the statuses go on their way through host memory.
   u8* host_status() {
     if (given_.status != nullptr && job_.status_holder == nullptr) return given_.status;
@@ -81,7 +77,7 @@ class ManyRun {
 
   void run_on_gpu() {
     gpu::Gpu& gpu = *choice_.gpu();
-    const MemorySpace space = space_of(&gpu::start_for(gpu.number, space_of(&gpu).stream()));
+    const MemorySpace space = job_.space_of(&gpu::start_for(gpu.number, job_.space_of(&gpu).stream()));
     const bool is_elsewhere = job_.stream_owner != nullptr && job_.stream_owner != &gpu;
     if (is_elsewhere) job_.wait_for_stream();
     try {
@@ -112,7 +108,7 @@ class ManyRun {
     }
   }
 
-  // An item that is on a GPU, or that is a large part of all the work, runs alone.
+  // An item that is a large part of all the work, or too large to stage with others, runs alone.
   void run_on_cpu() {
     job_.wait_for_stream();
     threads_ = cpu_threads();
@@ -124,25 +120,35 @@ class ManyRun {
     std::optional<Scratch> contexts;
     if (gpu::Gpu* holder = job_.contexts.any_holder()) {
       const size_t size = given_.count * task.contexts.width;
-      space_of(holder).copy(contexts.emplace(MemorySpace(), size).data(), task.contexts.rows, size);
+      job_.space_of(holder).copy(contexts.emplace(MemorySpace(), size).data(), task.contexts.rows, size);
       task.contexts.rows = contexts->data();
     }
     const double largest = std::max(bytes_ / threads_ / 2, 32.0 * kUnitSize);
+    const auto is_on_gpu = [&](size_t item) {
+      return job_.in.holder(item) != nullptr || job_.out.holder(item) != nullptr;
+    };
     const auto is_alone = [&](size_t item) {
-      return job_.in.holder(item) != nullptr || job_.out.holder(item) != nullptr ||
-             static_cast<double>(job_.text_size(item)) > largest;
+      const u64 size = std::max(job_.in.size_of(item), job_.out.size_of(item));
+      return static_cast<double>(size) > (is_on_gpu(item) ? HostStage::kPartBytes : largest);
     };
     u8* status = host_status();
     const auto share =
         static_cast<size_t>(static_cast<double>(given_.count) * kSecondsPerShare / core_seconds_) + 1;
     parallel_for(divide_up(given_.count, share), threads_, [&](size_t number) {
       for (size_t item = number * share; item < smaller((number + 1) * share, given_.count); item++) {
-        if (!is_alone(item)) status[item] = run_item_on_cpu(paths_.cpu, job_.key.algorithm, task, item);
+        if (!is_on_gpu(item) && !is_alone(item))
+          status[item] = run_item_on_cpu(paths_.cpu, job_.key.algorithm, task, item);
       }
     });
+    std::vector<size_t> staged;
     for (size_t item = 0; item < given_.count; item++) {
-      if (is_alone(item)) status[item] = run_alone(item, WARPCIPHER_CPU);
+      if (is_alone(item)) {
+        status[item] = run_alone(item, WARPCIPHER_CPU);
+      } else if (is_on_gpu(item)) {
+        staged.push_back(item);
+      }
     }
+    if (!staged.empty()) threads_ = run_items_through_host(paths_.cpu, job_, task, staged, status);
     deliver_status();
   }
 
@@ -152,13 +158,13 @@ class ManyRun {
                 context = job_.contexts.seen().at(item);
     gpu::Gpu *source = job_.in.holder(item), *target = job_.out.holder(item);
     const auto fail = [&](u8 status) {
-      if (out.exists) space_of(target).zero(out.given, out.size);
+      if (out.exists) job_.space_of(target).zero(out.given, out.size);
       return status;
     };
     job_.wait_for_stream();
     if (!in.exists || !out.exists) return fail(WARPCIPHER_ITEM_BAD_INDEX);
     std::vector<u8> context_copy(context.size);
-    space_of(job_.contexts.holder(item)).copy(context_copy.data(), context.given, context.size);
+    job_.space_of(job_.contexts.holder(item)).copy(context_copy.data(), context.given, context.size);
     warpcipher_sealing whole{};
     whole.flags = WARPCIPHER_WAIT | (source != nullptr ? WARPCIPHER_IN_ON_GPU : 0) |
                   (target != nullptr ? WARPCIPHER_OUT_ON_GPU : 0);
@@ -170,7 +176,7 @@ class ManyRun {
     whole.context_size = context.size;
     whole.device = device;
     whole.threads = given_.threads;
-    whole.stream = space_of(source != nullptr ? source : target).stream();
+    whole.stream = job_.space_of(source != nullptr ? source : target).stream();
     try {
       job_.seals ? seal_whole(job_.key, whole) : unseal_whole(job_.key, whole);
     } catch (const Error& error) {
@@ -182,7 +188,7 @@ class ManyRun {
 
   void deliver_status() const {
     if (job_.status_holder != nullptr)
-      space_of(job_.status_holder).copy(given_.status, own_status_.data(), given_.count);
+      job_.space_of(job_.status_holder).copy(given_.status, own_status_.data(), given_.count);
   }
 
   void reject_first_bad_item() const {
