@@ -28,7 +28,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     if not names:
         return
     s3fs, numpy = import_module("s3fs"), import_module("numpy")
-    key, length = Key.generate(), bench.size // 4 // _TENSORS + 8  # it is downloaded 38 times
+    key, length = Key.generate(), bench.size // _TENSORS + 8
     model = {str(number): numpy.frombuffer(random_bytes(length), "int16") for number in range(_TENSORS)}
     with tempfile.TemporaryDirectory() as folder, _serving(folder) as options:
         save_file(model, Path(folder, "model.safetensors"), key, sync=False)
@@ -37,7 +37,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         fs = s3fs.S3FileSystem(**options)
         downloads: list[Callable[[], object]] = [partial(fs.cat_file, _URL)]
         downloads += [partial(_download, fs, *way) for way in _DOWNLOADS]
-        seconds = bench.seconds(*(loads[name] for name in names), *downloads, runs=5)
+        seconds = bench.seconds(*(loads[name] for name in names), *downloads, runs=3)
         plain = rate(_TENSORS * length, min(seconds[len(names) :]))
         for name, ours in zip(names, seconds, strict=False):
             loaded = {each: got.cpu() if name == TO_GPU else got for each, got in loads[name]().items()}
