@@ -113,16 +113,15 @@ unsigned Route::run_through_host(const Cipher& cipher, const Target& target, con
   const auto part_of = [&](size_t index) {
     return target.part(recipe_, target.first_tile + index * kTilesFromCpu, kTilesFromCpu);
   };
+  const size_t parts = divide_up(target.end_tile(recipe_) - target.first_tile, kTilesFromCpu);
   const auto run_part = [&](const HostStage& stage, size_t index) {
     const Target part = part_of(index), copy{stage.data(), part.count, part.first_tile, part.format};
     if (recipe_.method == Method::kNoise) stage.copy(home, copy.data, part.data, size_of(part));
-    cpu::run_draw(cipher.key, recipe_, {&copy, 1}, 1);
+    cpu::run_draw(cipher.key, recipe_, {&copy, 1}, parts == 1 ? draw_.threads : 1);
     stage.copy(home, part.data, copy.data, size_of(part));
   };
   home.gpu()->device->wait(home.stream());
-  return stage_parts(*home.gpu(), size_of(part_of(0)),
-                     divide_up(target.end_tile(recipe_) - target.first_tile, kTilesFromCpu), draw_.threads,
-                     run_part);
+  return stage_parts(*home.gpu(), size_of(part_of(0)), parts, draw_.threads, run_part);
 }
 
 unsigned Route::run_in_place(const Cipher& cipher, const DeviceChoice& choice, const Group& group) const {

@@ -15,9 +15,8 @@ namespace {
 constexpr Subtasks::Limits kLimits{
     .first_chunks = 64, .most_chunks = gpu::Slot::kUnits, .fewest_direct_chunks = 16};
 
-// A second slot lets a thread read while its last subtask crosses. So many threads keep PCIe as busy without
-// it, and a first load then has half as much memory to pin.
-constexpr unsigned kMostThreadsWithTwoSlots = 8;
+// A second slot lets a thread read while its last subtask crosses. Even among 16 threads, that gains a tenth.
+constexpr size_t kSlotsPerThread = 2;
 
 }  // namespace
 
@@ -28,7 +27,7 @@ Transferred transfer_on_gpu(const Transfer& transfer, gpu::Gpu& gpu, gpu::CodePa
   // Only a host's copying needs many threads.
   const size_t useful_threads = file.is_pinned() ? 2 : subtasks.chunks() / kLimits.first_chunks;
   const unsigned threads = gpu::Ring::threads_for(useful_threads, transfer.thread_limit);
-  gpu::Ring ring(gpu, subtasks.count(), threads, threads > kMostThreadsWithTwoSlots ? 1 : 2);
+  gpu::Ring ring(gpu, subtasks.count(), threads, kSlotsPerThread);
 
   const auto copy_parts = [&](const gpu::Slot& slot, const Subtask& subtask) {
     if (subtask.is_direct) return;
