@@ -13,7 +13,7 @@ from .chunks import CHUNK_SIZE, with_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from .._arrays.views import View
 
@@ -37,23 +37,24 @@ class Window:
         return self
 
 
-def windows(extents: Iterable[Extent], total: int, max_chunks: int) -> Iterator[Window]:
+def windows(extents: Iterable[Extent], total: int, max_chunks: Callable[[], int]) -> Iterator[Window]:
     """Groups sorted extents into windows of just the chunks that they touch. An empty extent touches one.
 
     `total` is the size of the whole plaintext, or of all the whole chunks that are known so far.
+    `max_chunks` is asked anew for each window.
     """
-    window = None
+    window, most = None, max_chunks()
     for start, address, size, gpu in extents:
         done = 0
         while True:
             offset = start + done
             chunk = offset // CHUNK_SIZE
-            if window is not None and (chunk > window.end or chunk >= window.first + max_chunks):
+            if window is not None and (chunk > window.end or chunk >= window.first + most):
                 yield window.measured(total)
-                window = None
+                window, most = None, max_chunks()
             window = window or Window(chunk)
             within = offset - window.first * CHUNK_SIZE
-            part = min(size - done, max_chunks * CHUNK_SIZE - within)
+            part = min(size - done, most * CHUNK_SIZE - within)
             window.extents.append((within, address + done, part, gpu))
             window.end = (offset + max(part, 1) - 1) // CHUNK_SIZE + 1
             done += part

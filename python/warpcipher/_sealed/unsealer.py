@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import tee
+
 from .. import _core
 from .._arrays.views import View
 from .._errors import AuthenticationError
@@ -9,7 +11,6 @@ from .._keys.interface import open_header
 from .._storage.opening import open_for_reading
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, damage, without_tags
 from .engine import Engine
-from .extents import windows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from .._storage.pipeline import Piece
     from .._types import Progress
     from .engine import Options
-    from .extents import Extent
+    from .extents import Extent, Window
 
 _UNKNOWN_SIZE = 1 << 60  # larger than any data
 
@@ -116,19 +117,22 @@ class Unsealer(Engine):
 
     def unseal(self, extents: Iterable[Extent], device: int | None = None) -> None:
         """Fills extents, sorted by offset. After a failure they hold no byte that is not authentic."""
-        planned = list(windows(extents, self.size, self._window_chunks))
-        ranges = [(self._origin + each.first * SEALED_CHUNK_SIZE, each.sealed_size) for each in planned]
-        spans = self.source.spans(ranges)
+        planned, ahead = tee(self._windows(extents, self.size))
+        spans = self.source.spans((self._offset_of(each), each.sealed_size) for each in ahead)
         try:
-            for window, (offset, size), sealed in zip(planned, ranges, spans, strict=True):
-                if isinstance(sealed, memoryview) and len(sealed) < size:
-                    raise self._damage(window.first + len(sealed) // SEALED_CHUNK_SIZE, offset + len(sealed))
+            for window, sealed in zip(planned, spans, strict=True):
+                if isinstance(sealed, memoryview) and len(sealed) < window.sealed_size:
+                    end = self._offset_of(window) + len(sealed)
+                    raise self._damage(window.first + len(sealed) // SEALED_CHUNK_SIZE, end)
                 try:
                     self._run_window(window, self.options.device if device is None else device, sealed)
                 except AuthenticationError as error:
                     raise self._damage(error._chunk, self._stored_size) from None
         finally:
             spans.close()
+
+    def _offset_of(self, window: Window) -> int:
+        return self._origin + window.first * SEALED_CHUNK_SIZE
 
     def _run_piece(self, cipher: _core.Cipher, piece: Piece) -> None:
         try:

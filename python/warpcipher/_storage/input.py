@@ -10,7 +10,7 @@ from .._errors import Error, InvalidArgument
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Generator, Iterable
     from typing import Self
 
     from .._types import Path
@@ -153,7 +153,7 @@ class Input:
             return self._descriptor, self._start + offset, False
         return self.read_at(offset, size)
 
-    def spans(self, ranges: list[tuple[int, int]]) -> Generator[Span, None, None]:
+    def spans(self, ranges: Iterable[tuple[int, int]]) -> Generator[Span, None, None]:
         """A `span` for each offset and size. Close the generator: it may be fetching those to come."""
         return (self.span(offset, size) for offset, size in ranges)
 

@@ -10,7 +10,7 @@ from ..input import Input, changed
 from .url import Details, Url
 
 _REQUEST_SIZE = 8 << 20
-_FIRST_SIZE = 32 << 10  # a header and the first chunk, or the whole of a small file
+_FIRST_SIZE = 33 << 10  # a short header and two chunks, or the whole of a small file
 _READS_BEFORE_AHEAD = 3  # in a row, each going on from the last
 
 # What each store calls the details that change with an object's bytes.
@@ -91,8 +91,8 @@ class UrlInput(Input):
             self._kept = offset, data
         return memoryview(data)[: end - offset]
 
-    def spans(self, ranges: list[tuple[int, int]]) -> Generator[memoryview, None, None]:
-        if len(ranges) == 1:
+    def spans(self, ranges: Iterable[tuple[int, int]]) -> Generator[memoryview, None, None]:
+        if len(ranges := list(ranges)) == 1:
             yield self.read_at(*ranges[0])
         else:
             yield from self._fetch_all((at, min(size, self.size - at)) for at, size in ranges)
