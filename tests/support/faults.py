@@ -3,6 +3,7 @@
 import gc
 import itertools
 import json
+import operator
 import os
 import subprocess
 import sys
@@ -34,7 +35,7 @@ def check_each_gpu_call(job, right):
     assert faults >= 3
     for _ in range(4):  # the pools fill in the first sweeps, but a leak would lose memory in every one
         before, (_, *room) = room, _sweep_gpu_calls(job, right)
-        if room == before:
+        if all(map(operator.ge, room, before)):  # it rises when a full pool frees what earlier tests left
             return faults
     raise AssertionError("each sweep needs more memory, so something leaks")
 
