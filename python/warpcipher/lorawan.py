@@ -9,7 +9,7 @@ docs/batches.md has the details. This needs the `tables` extra.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _tables  # noqa: F401 (it names the extra if a package is missing)
 
@@ -27,10 +27,12 @@ from ._lorawan.frames import LAST_32, MIC_SIZE, Downlinks, Frames, counter_block
 from ._lorawan.senders import Senders
 from ._options import parse_threads
 from ._tables.arrays import Bytes, Flags, Integers, all_of, any_of, in_one_piece, join, null_unless
-from ._tables.parallel import Result, in_order, in_parallel, in_pieces
+from ._tables.parallel import in_order, in_parallel, keep_turn
 from ._tables.statuses import Statuses
 
 __all__ = ["Sessions"]
+
+Result = TypeVar("Result")
 
 _FRAMES_AT_ONCE = 1 << 19  # at most. Threads hand over the GIL hundreds of times in a part of any size
 
@@ -204,10 +206,12 @@ class Sessions:
 
     def _each_part(self, work: Callable[[slice], Result], count: int) -> list[Result]:
         parts = self._parts(count)
+        if len(parts) > 1:
+            keep_turn()
+        results: dict[int, Result] = {}
         threads = min(self._threads, len(parts))
-        return list(
-            in_parallel(lambda part: [work(part)], in_pieces(parts) if threads == 1 else iter(parts), threads)
-        )
+        in_parallel(lambda part: results.setdefault(part.start, work(part)), iter(parts), threads)
+        return [results[part.start] for part in parts]
 
     def _decrypt(self, frames: Frames, known: Integers | None, follow: bool) -> pa.Table:
         senders = Senders(frames, known, self._by_address, self._counters, self._mics)

@@ -181,7 +181,7 @@ def test_a_failed_row_keeps_a_misspelt_iv_and_the_users_own_input_data():
 
 
 def test_a_whole_number_is_the_same_id_in_every_format():
-    lines = "".join(f'{{"id":{number},"data":"78"}}\n' for number in ("7", "7.0", "0.7e1", '"7.0"'))
+    lines = "".join(f'{{"id":{number},"data":"78"}}\n' for number in ("7", "7.0", "7.00", '"7.0"'))
     done = warpcipher("batch", "encrypt", *GCM, "--format", "csv", input=lines.encode(), status=1)
     assert [(row["id"], row["status"]) for row in rows_of(done)] == [
         *[("7", "ok")] * 3,

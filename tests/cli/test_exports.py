@@ -6,8 +6,6 @@ import io
 import json
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -47,12 +45,9 @@ def test_a_chosen_column_keeps_its_name_and_one_with_the_roles_name_passes_throu
     assert back.splitlines()[1] == f"7,6869,mine,too,{row['nonce']},ok,"
 
 
-@pytest.mark.parametrize("form", ["jsonl", "parquet"])
-def test_a_nested_message_is_replaced_where_it_lies(form):
+def test_a_nested_message_is_replaced_where_it_lies():
     rows = [{"from": {"n": n}, "up": {"at": 1.5, "in": {"body": "secret"}}} for n in (7, 8)]
     Path("in").write_bytes(lines(*rows))
-    if form == "parquet":
-        pq.write_table(pa.Table.from_pylist(rows), "in")
     chosen = [*GCM, "--data=text", *columns(id="from.n", data="up.in.body", iv="up.iv")]
     warpcipher("batch", "encrypt", *chosen, "-o", "out", "in", status=1)
     assert b"secret" not in Path("out").read_bytes()

@@ -4,10 +4,9 @@ import pytest
 
 from warpcipher._storage.output import Output
 from warpcipher._tables.cells import as_text
-from warpcipher._tables.reader import Table
 from warpcipher._tables.rows import Layout, Notation
+from warpcipher._tables.table import Table
 from warpcipher._tables.table_input import TableInput
-from warpcipher._tables.writers import write_table
 
 LAYOUT = Layout(("id", "data"), ("aad",))
 
@@ -30,8 +29,10 @@ def opened(tmp_path):
 @pytest.fixture
 def parts(opened):
     def read(content, **options):
+        found = []
         with opened(content, **options) as table:
-            yield from table
+            table.each(found.append)
+        return found
 
     return read
 
@@ -55,10 +56,10 @@ def read(parts):
 def convert(opened, tmp_path):
     def convert(content, form, encoding="hex", threads=1):
         with (
-            opened(content) as table,
+            opened(content, encoding=encoding) as table,
             Output.to_path(tmp_path / "converted", mode=0o600, sync=False) as output,
         ):
-            write_table(table, output, form, Notation(encoding=encoding), threads=threads)
+            table.write(output, form, threads=threads)
         return (tmp_path / "converted").read_bytes()
 
     return convert

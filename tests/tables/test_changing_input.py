@@ -25,10 +25,7 @@ def rewrite(path):
 @pytest.mark.parametrize(
     "content", ["id,data\n" + "a,00\n" * 20, '{"id":"a","data":"0000000"}\n' * 4, parquet()], ids=len
 )
-def test_a_table_that_changes_while_it_is_read_is_refused(parts, part_size, tmp_path, content, change):
+def test_a_table_that_changes_while_it_is_read_is_refused(opened, part_size, tmp_path, content, change):
     part_size(28)
-    reading = parts(content)
-    next(reading)
-    change(tmp_path / "table")
-    with pytest.raises(OSError, match="changed while it was being read"):
-        list(reading)
+    with opened(content) as table, pytest.raises(OSError, match="changed while it was being read"):
+        table.each(lambda rows: change(tmp_path / "table"))

@@ -45,7 +45,7 @@ def test_every_way_of_saving_gives_the_same_rows(read, part_size, way, size):
 def test_another_character_set_is_named_and_not_guessed(read):
     with pytest.raises(InvalidArgument, match=r"line 2 of table is not UTF-8.*--charset"):
         read(PLAIN.encode("cp1252"))
-    with pytest.raises(InvalidArgument, match="table cannot be read as text from line 1 on"):
+    with pytest.raises(InvalidArgument, match="line 1 of table or a later one cannot be read as text"):
         read("id,data\n", charset="utf-16")
     assert list(read(PLAIN.encode("cp1252"), charset="cp1252").values()) == ROWS
 
@@ -95,9 +95,12 @@ def test_awkward_cells_agree_with_the_csv_module(read, convert, part_size, size,
         ("id,data," + "x" * 100_000, "line 1 of table is a header of more than 100,000 characters"),
         ('[{"id":"a"}]', "table is a JSON array"),
         (b"", "table is empty"),
-        (b"PK\x03\x04...", "table is a zip archive. If it is a workbook"),
+        (b"PK\x03\x04...", "table is a zip archive.*save a workbook's sheet as CSV"),
         (b"\xd0\xcf\x11\xe0\0\nid,data\n", "table is an Office document"),
-        (gzip.compress(b"\nid,data\n", 0, mtime=0), "table is a gzip file. Pipe it in through `zcat`"),
+        (
+            gzip.compress(b"\nid,data\n", 0, mtime=0),
+            "table is a gzip file.*pipe a compressed file in through `zcat`",
+        ),
         (b"age-encryption.org/v1\n-> X25519 abc\n", "table is an age file"),
         (b"PARE\x30\0\0\0" + bytes(range(128, 256)), "table is an encrypted Parquet file"),
         (b"ARROW1\0\0\xff\xff\xff\xff", "table is an Arrow IPC"),
@@ -105,7 +108,7 @@ def test_awkward_cells_agree_with_the_csv_module(read, convert, part_size, size,
         ("007,00ff\nid,data\na,00\n", "line 1 of table looks like a row"),
         ("007;00ff\nid,data\na,00\n", "line 1 of table looks like a row"),
         ("007,0a:ff\nid,data,note\na,00,x\n", "line 1 of table looks like a row"),
-        ("id,data\na,00\n".encode("utf-16")[:-1], "table cannot be read as text from line 2 on"),
+        ("id,data\na,00\n".encode("utf-16")[:-1], "line 2 of table or a later one cannot be read as text"),
     ],
     ids=lambda value: repr(value[:30]),
 )

@@ -3,7 +3,7 @@ import base64
 import pyarrow as pa
 import pytest
 
-from warpcipher._tables.encodings import decode, encode
+from warpcipher._tables.cells import as_bytes, as_text
 
 ENCODERS = {"hex": bytes.hex, "base64": lambda data: base64.b64encode(data).decode()}
 
@@ -13,8 +13,8 @@ ENCODERS = {"hex": bytes.hex, "base64": lambda data: base64.b64encode(data).deco
 def test_columns_agree_with_the_standard_library(encoding, part, rng):
     rows = [None if rng.random() < 0.1 else rng.randbytes(rng.randrange(12)) for _ in range(200)]
     texts = [row if row is None else ENCODERS[encoding](row) for row in rows]
-    assert encode(pa.array(rows)[part], encoding).to_pylist() == texts[part]
-    assert decode(pa.array(texts)[part], encoding).to_pylist() == rows[part]
+    assert as_text(pa.array(rows)[part], encoding).to_pylist() == texts[part]
+    assert as_bytes(pa.array(texts)[part], encoding).to_pylist() == rows[part]
 
 
 @pytest.mark.parametrize(
@@ -38,13 +38,13 @@ def test_columns_agree_with_the_standard_library(encoding, part, rng):
 )
 def test_a_cell_is_read_as_people_write_it_or_fails_alone(encoding, text, data):
     good = ENCODERS[encoding](b"neighbour")
-    assert decode(pa.array([good, text, good]), encoding).to_pylist() == [b"neighbour", data, b"neighbour"]
+    assert as_bytes(pa.array([good, text, good]), encoding).to_pylist() == [b"neighbour", data, b"neighbour"]
 
 
 def test_two_odd_cells_do_not_pair_up():
-    assert decode(pa.array(["abc", "d", "ef"]), "hex").to_pylist() == [None, None, b"\xef"]
+    assert as_bytes(pa.array(["abc", "d", "ef"]), "hex").to_pylist() == [None, None, b"\xef"]
 
 
 @pytest.mark.parametrize(("encoding", "text"), [("hex", "10:30"), ("hex", "0x10"), ("base64", "aGk h")])
 def test_a_plain_cell_has_no_separators(encoding, text):
-    assert decode(pa.array([text, "0aFF"]), encoding, plain=True).is_valid().to_pylist() == [False, True]
+    assert as_bytes(pa.array([text, "0aFF"]), encoding, plain=True).is_valid().to_pylist() == [False, True]

@@ -117,7 +117,7 @@ def test_arrow_reads_what_programs_write(read, monkeypatch, separators):
         for n in range(100)
     ]
     assert len(read("".join(json.dumps(row, separators=separators) + "\r\n" for row in rows))) == 100
-    assert len(seen) == 32
+    assert not seen
 
 
 def test_an_indented_object_is_a_row(read):

@@ -4,8 +4,6 @@ from types import SimpleNamespace
 import pytest
 
 from warpcipher import InvalidArgument
-from warpcipher._tables.rows import Notation
-from warpcipher._tables.writers import write_table
 
 LONGEST_LINE = 16 << 20
 
@@ -55,6 +53,6 @@ def test_long_names_do_not_multiply_a_part(opened):
     sizes = []
     output = SimpleNamespace(write=lambda data: sizes.append(len(data)))
     with opened("id,data," + "n" * 20_000 + "\n" + "a,,\n" * 1000) as table:
-        write_table(table, output, "jsonl", Notation())
+        table.write(output, "jsonl")
     assert sum(sizes) == 1000 * (20_000 + len('{"id":"a","data":"","":""}\n'))
     assert max(sizes) < 9 << 20

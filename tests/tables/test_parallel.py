@@ -8,40 +8,37 @@ import pyarrow.parquet as pq
 import pytest
 
 from warpcipher import InvalidArgument
-from warpcipher._tables.parallel import in_order, in_parallel, in_pieces
+from warpcipher._tables.parallel import in_order, in_parallel, keep_turn
 
 
 def test_results_and_ordered_steps_keep_the_order_of_the_parts(rng):
     pauses, taken = [rng.random() / 1000 for _ in range(60)], []
 
     def work(part):
-        for piece in in_pieces(range(part % 3)):
+        if part % 3 > 1:
+            keep_turn()
+        for piece in range(part % 3):
             time.sleep(pauses[part])
             with in_order("take"):
                 taken.append((part, piece))
-            yield part, piece
 
-    expected = [(part, piece) for part in range(60) for piece in range(part % 3)]
-    assert list(in_parallel(work, iter(range(60)), 5)) == taken == expected
+    in_parallel(work, iter(range(60)), 5)
+    assert taken == [(part, piece) for part in range(60) for piece in range(part % 3)]
 
 
-def test_an_error_comes_in_its_place_and_leaves_no_thread():
+def test_the_earliest_error_is_raised_and_no_later_part_takes_a_step():
     def work(part):
-        yield from [1 / (part - 7)] * 3
+        time.sleep(0.02 * (part == 7))
+        if part in (7, 8):
+            raise ZeroDivisionError if part == 7 else KeyError
+        with in_order("take"):
+            taken.append(part)
 
-    before, results = threading.active_count(), []
+    before, taken, parts = threading.active_count(), [], iter(range(10**9))
     with pytest.raises(ZeroDivisionError):
-        results.extend(in_parallel(work, iter(range(10**9)), 4))
-    assert (len(results), threading.active_count()) == (21, before)
-
-
-def test_only_a_few_parts_are_read_ahead():
-    parts = iter(range(1000))
-    results = in_parallel(lambda part: [part], parts, 3)
-    assert next(results) == 0
-    time.sleep(0.05)
-    results.close()
-    assert next(parts) <= 5
+        in_parallel(work, parts, 4)
+    assert (taken, threading.active_count()) == (list(range(7)), before)
+    assert next(parts) <= 12
 
 
 CSV = "id,data,note\r\n" + "".join(
@@ -66,7 +63,7 @@ def test_the_first_bad_line_is_the_one_that_is_named(convert, part_size):
 
 
 def test_row_groups_from_several_threads_make_one_file(convert, monkeypatch):
-    monkeypatch.setattr("warpcipher._tables.parquet.writer._ROW_GROUP_SIZE", 1)
+    monkeypatch.setattr("warpcipher._tables.parquet._ROW_GROUP_SIZE", 1)
     columns = {f"n{n}": [[n, row] for row in range(200)] for n in range(15)}
     table = pa.table({"id": [f"{row % 7}" for row in range(200)], "data": [b"x" * 50] * 200, **columns})
     pq.write_table(table, content := io.BytesIO(), row_group_size=10)

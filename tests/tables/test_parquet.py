@@ -150,21 +150,13 @@ def test_a_late_change_of_type_is_refused(convert, part_size):
         convert('{"id":"a","data":"","n":1}\n{"id":"a","data":"","n":1.5}\n', "parquet")
 
 
-def test_a_large_row_group_comes_in_small_parts(parts):
-    table = pa.table({"id": ["a"] * 100, "data": [bytes(200_000)] * 100})  # stored once, in a dictionary
+@pytest.mark.parametrize("form", [pa.array, lambda cells: pa.array(cells).dictionary_encode()])
+def test_a_large_row_group_comes_in_small_parts(parts, form):
+    table = pa.table(
+        {"id": ["a"] * 100, "data": form([bytes(200_000)] * 100)}
+    )  # stored once, in a dictionary
     sizes = [len(rows) for rows in parts(parquet(table))]
     assert (sum(sizes), max(sizes)) == (100, 10)
-
-
-@pytest.mark.parametrize("form", [pa.array, lambda cells: pa.array(cells).dictionary_encode()])
-def test_large_rows_after_small_ones_come_in_small_parts(parts, form):
-    cells = [None] * 16 + [bytes(200_000)] * 100
-    found = [
-        rows.columns["data"].to_pylist()
-        for rows in parts(parquet(pa.table({"id": cells, "data": form(cells)})))
-    ]
-    assert [cell for part in found for cell in part] == cells
-    assert max(map(len, found)) < 30
 
 
 def test_a_row_holds_16_mib(read):

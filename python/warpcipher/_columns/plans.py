@@ -12,8 +12,7 @@ from pyarrow import types
 from .._batch.arrow import chunks_of
 from .._errors import AuthenticationError, InvalidArgument
 from .._tables.arrays import lengths, null_unless, valid
-from .._tables.cells import JSON_TEXT, as_text, is_bytes, is_json
-from .._tables.encodings import decode as decode_text
+from .._tables.cells import JSON_TEXT, as_bytes, as_text, is_bytes, is_json
 from . import metadata
 from .cells import CellCipher, Place, require_type
 from .metadata import NO_CATEGORIES, Original, Record
@@ -97,9 +96,9 @@ class Decryption:
             return plain(column)
         text = as_text(column) if is_json(column) else plain(column).cast(pa.string())
         text = null_unless(text, lengths(text) > 0)
-        cells = decode_text(text, "base64", plain=True)
+        cells = as_bytes(text, "base64", plain=True)
         if cells.null_count != text.null_count:
-            cells = decode_text(pc.ascii_ltrim(text, "'"), "base64")
+            cells = as_bytes(pc.ascii_ltrim(text, "'"), "base64")
         if cells.null_count != text.null_count:
             row = place(int(np.argmax(valid(text) & ~valid(cells))))
             raise AuthenticationError(

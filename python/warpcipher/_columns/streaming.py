@@ -1,7 +1,7 @@
 """The columns of a table in a file, a part at a time."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,8 @@ import pyarrow as pa
 from .._errors import InvalidArgument
 from .._tables.arrays import lengths, null_unless, valid
 from .._tables.cells import as_json, is_bytes, is_json, json_column
-from .._tables.reader import Table
 from .._tables.rows import LONGEST_LINE, MIB, Layout, Rows, fold
+from .._tables.table import Table
 from .plans import UNTYPED, Plan, Step
 from .request import Request, require_columns
 
@@ -33,7 +33,7 @@ class ExactLayout(Layout):
 
 
 class Conversion:
-    """Changes each part of a table, for `write_table`. The first part settles the plan."""
+    """Changes each part of a table, for `Table.write`. The first part settles the plan."""
 
     def __init__(self, request: Request, table: Table, output_format: str, *, encrypts: bool) -> None:
         self._request, self._table, self._format, self._encrypts = request, table, output_format, encrypts
@@ -59,11 +59,16 @@ class Conversion:
             _refuse_long_rows(rows, columns, self._format)
         with self._lock:
             self.rows += len(rows)
-        return replace(rows.with_columns(columns), amend_schema=plan.schema_for)
+        return rows.with_columns(columns)
+
+    def amend(self, schema: pa.Schema) -> pa.Schema:
+        """That of Parquet output, once there has been a part."""
+        return self._plan.schema_for(schema) if self._plan else schema
 
     def _make_plan(self, rows: Rows) -> Plan:
-        fields = [rows.stored.get(name, pa.field(name, column.type)) for name, column in rows.columns.items()]
-        metadata = self._table.parquet_schema.metadata if self._table.parquet_schema else None
+        reader = self._table.reader
+        stored, metadata = (reader.fields, reader.metadata) if reader.format == "parquet" else ({}, None)
+        fields = [stored.get(name, pa.field(name, column.type)) for name, column in rows.columns.items()]
         first = pa.Table.from_arrays(list(rows.columns.values()), schema=pa.schema(fields, metadata))
         plan = Plan(self._request, first, encrypts=self._encrypts, name=rows.table_name)
         bind = self._request.bind

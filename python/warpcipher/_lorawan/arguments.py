@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._errors import InvalidArgument
-from .._tables.arrays import Bytes, Flags, Integers, flags, from_matrix, lengths, unpack
+from .._tables.arrays import Bytes, Flags, Integers, flags, from_records, lengths, unpack
 from .._tables.cells import is_bytes
 
 KEY_SIZE = 16
@@ -19,7 +19,7 @@ def byte_column(values: Any, name: str, count: int | None = None) -> pa.ChunkedA
             "2-D array of uint8."
         )
     if isinstance(values, np.ndarray) and values.dtype == np.uint8 and values.ndim == 2:
-        values = from_matrix(values)
+        values = from_records(values)
     column = _column(values, name, count)
     if not is_bytes(column) and column.type != pa.null():
         raise TypeError(f"{name} must hold bytes, not {column.type}. Decode hex or base64 first.")

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from .._tables.arrays import Bytes, Flags, Integers, first_equal, from_matrix, from_records, join
+from .._tables.arrays import Bytes, Flags, Integers, first_equal, from_records, join
 from .frames import LAST_32
 
 _REMEMBERED = 1 << 18  # downlinks, so that memory stays flat
@@ -15,7 +15,7 @@ class UsedCounters:
 
     def __init__(self, addresses: Integers, application: Bytes, lowest: Integers) -> None:
         # Sessions with one address and AppSKey have one keystream, so the first stands for them all.
-        self._owners = first_equal(join(from_records(addresses), from_matrix(application)))
+        self._owners = first_equal(join(from_records(addresses), from_records(application)))
         self._lowest, self._highest = np.zeros(len(addresses), np.int64), np.full(len(addresses), -1)
         self._recent = bytearray()  # of owner << 32 | counter, oldest first
         self._lock = threading.Lock()

@@ -16,6 +16,7 @@ _FORMATS = {
     (b"\x89HDF\r\n",): "an HDF5 file",
     (b"GGUF",): "a GGUF file",
     (b"%PDF-",): "a PDF file",
+    (b"\xd0\xcf\x11\xe0",): "an Office document",
     (b"PK\x03\x04",): "a zip archive",
     (b"\x1f\x8b\x08",): "a gzip file",
     (b"\x28\xb5\x2f\xfd",): "a Zstandard file",

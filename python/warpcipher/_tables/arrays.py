@@ -20,23 +20,16 @@ def unpack(array: pa.Array) -> tuple[Integers, Bytes]:
     if array.null_count == len(array):
         return np.zeros(len(array) + 1, np.int32), np.zeros(0, np.uint8)
     assert isinstance(array, pa.BinaryArray | pa.StringArray)  # C++ trusts the offsets
-    _, offset_buffer, data = array.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(array) + 1, 4 * array.offset)
-    if array.null_count and np.diff(offsets)[~valid(array)].any():
-        return unpack(array.fill_null(""))
-    return offsets - offsets[0] if offsets[0] else offsets, np.frombuffer(data or b"", np.uint8)[
-        offsets[0] : offsets[-1]
-    ]
+    array = array.fill_null("") if array.null_count else array
+    _, edges, data = array.buffers()
+    offsets = np.frombuffer(edges, np.int32, len(array) + 1, 4 * array.offset)
+    data = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0] if offsets[0] else offsets, data
 
 
-def pack(offsets: Integers, data: bytes | Bytes, is_valid: Flags | None = None) -> pa.Array:
+def pack(offsets: Any, data: Any) -> pa.Array:
     """A binary array: the inverse of `unpack`."""
-    bitmap = (
-        None
-        if is_valid is None or all_of(is_valid)
-        else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
-    )
-    buffers = [bitmap, pa.py_buffer(np.ascontiguousarray(offsets, np.int32)), pa.py_buffer(data)]
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int32)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
@@ -45,17 +38,12 @@ def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def from_matrix(matrix: Bytes) -> pa.Array:
-    """A binary array with the matrix's rows."""
-    count, width = matrix.shape
-    if matrix.size >= 2**31:
-        raise InvalidArgument("an array of rows must be smaller than 2 GiB. Give it in parts.")
-    return pack(np.arange(count + 1, dtype=np.int32) * width, np.ascontiguousarray(matrix).reshape(-1))
-
-
 def from_records(records: NDArray[Any]) -> pa.Array:
-    """Row i is the bytes of item i, which may be a number."""
-    return from_matrix(records.view(np.uint8).reshape(-1, records.itemsize))
+    """Row i is the bytes of item i, which may be a number or a matrix's row."""
+    if records.nbytes >= 2**31:
+        raise InvalidArgument("an array of rows must be smaller than 2 GiB. Give it in parts.")
+    offsets = np.arange(len(records) + 1, dtype=np.int32) * records[:1].nbytes
+    return pack(offsets, records.ravel().view(np.uint8))
 
 
 def spans(data: bytes | Bytes, starts: Integers, ends: Integers) -> pa.Array:
@@ -65,15 +53,25 @@ def spans(data: bytes | Bytes, starts: Integers, ends: Integers) -> pa.Array:
     return pack(edges, data).take(pa.array(np.arange(1, len(edges), 2)))
 
 
-def join(*parts: Any, keeps_nulls: bool = True) -> pa.Array:
-    """Row by row. The parts are arrays or constant text. A null gives a null, or else counts as empty."""
-    arrays = [part for part in parts if not isinstance(part, str)]
+def join(*parts: Any) -> pa.Array:
+    """Row by row. The parts are arrays or constant text. A null counts as empty."""
+    first = next(part for part in parts if not isinstance(part, str))
     cells = [_constant(part.encode()) if isinstance(part, str) else unpack(part) for part in parts]
-    offsets, data, _ = tables.join(len(arrays[0]), cells)
-    with_nulls = [valid(array) for array in arrays if keeps_nulls and array.null_count]
-    return pack(np.frombuffer(offsets, np.int32), data, np.all(with_nulls, 0) if with_nulls else None).view(
-        arrays[0].type
-    )
+    return _made(*tables.join(len(first), cells)).view(first.type)
+
+
+def _constant(cell: bytes) -> tuple[Integers, bytes]:
+    return np.array([0, len(cell)], np.int32), cell.ljust(16)  # so that it is copied as a whole word
+
+
+def recode(cells: pa.Array, way: str) -> pa.Array:
+    """`way` is "to_hex", "from_base64" or the like. A cell that is not in the encoding becomes null."""
+    result = _made(*getattr(tables, way)(*unpack(cells)))
+    return null_unless(result, valid(cells)) if cells.null_count else result
+
+
+def _made(offsets: bytes, data: bytes, is_valid: bytes) -> pa.Array:
+    return null_unless(pack(np.frombuffer(offsets, np.int32), data), np.frombuffer(is_valid, bool))
 
 
 def all_of(cells: Flags) -> bool:
@@ -85,39 +83,34 @@ def any_of(cells: Flags) -> bool:
     return 1 in cells.tobytes()
 
 
-def _constant(cell: bytes) -> tuple[Integers, bytes]:
-    return np.array([0, len(cell)], np.int32), cell.ljust(16)  # so that it is copied as a whole word
-
-
 def null_unless(array: pa.Array, keep: Flags) -> pa.Array:
     return array if all_of(keep) else pc.if_else(keep, array, pa.scalar(None, array.type))
 
 
 def flags(array: pa.Array) -> Flags:
     """A boolean array in NumPy. Null is false."""
-    result: Flags = (array.fill_null(False) if array.null_count else array).to_numpy(zero_copy_only=False)
-    return result
+    return np.asarray(array.fill_null(False) if array.null_count else array)
+
+
+def matches(text: pa.Array, pattern: str) -> Flags:
+    return flags(pc.match_substring_regex(text, pattern))
 
 
 def valid(array: pa.Array) -> Flags:
-    if array.null_count == len(array):
-        return np.zeros(len(array), bool)
-    return flags(array.is_valid()) if array.null_count else np.ones(len(array), bool)
+    is_mixed = 0 < array.null_count < len(array)
+    return flags(array.is_valid()) if is_mixed else np.full(len(array), not array.null_count)
 
 
 def lengths(array: pa.Array) -> Integers:
     """Each row's number of bytes, or -1 for a null."""
     if isinstance(array, pa.BinaryArray | pa.StringArray) and not array.null_count:
         return np.diff(unpack(array)[0])
-    sizes = pc.binary_length(array)
-    result: Integers = (sizes.fill_null(-1) if sizes.null_count else sizes).to_numpy()
-    return result
+    return np.asarray(pc.binary_length(array).fill_null(-1))
 
 
 def first_equal(array: pa.Array) -> Integers:
     """For each row, the first one that has its value."""
-    rows: Integers = pc.index_in(array, array).to_numpy().astype(np.int64)
-    return rows
+    return np.asarray(pc.index_in(array, array), np.int64)
 
 
 def bytes_among(array: pa.Array, wanted: bytes) -> list[int]:
@@ -129,8 +122,8 @@ def bytes_among(array: pa.Array, wanted: bytes) -> list[int]:
 
 def starts_with_any(array: pa.Array, first_bytes: bytes) -> Flags:
     offsets, data = unpack(array)
-    firsts = data[np.minimum(offsets[:-1], len(data) - 1, dtype=np.intp)].tobytes() if len(data) else b""
+    firsts = data.take(offsets[:-1], mode="clip").tobytes() if len(data) else b""
     if not any(byte in firsts for byte in first_bytes):
         return np.zeros(len(array), bool)
-    found: Flags = np.frombuffer(firsts.translate(bytes(byte in first_bytes for byte in range(256))), bool)
-    return found & (offsets[1:] > offsets[:-1])
+    found = firsts.translate(bytes(byte in first_bytes for byte in range(256)))
+    return np.frombuffer(found, bool) & (offsets[1:] > offsets[:-1])

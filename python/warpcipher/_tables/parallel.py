@@ -1,19 +1,13 @@
 """Working on several parts at once, with the results of working on them one after another."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from itertools import chain, pairwise
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from .._threads import start_thread
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
-
-_END: Any = object()
-_NO_MORE, _DROPPED = object(), object()
 _MOST_THREADS = 16  # beyond which they only queue for the GIL
 _current = threading.local()
 
@@ -23,108 +17,64 @@ class _Turn:
 
     def __init__(self, earlier: "list[_Turn]") -> None:
         self.earlier = earlier  # those that were unfinished when it began
-        self.passed: set[object] = set()  # the steps that it has left for good
-        self.moved = threading.Condition()
-        self.is_last_piece = True
-        self.results: list[Any] = []
-
-    def leave(self, step: object) -> None:
-        with self.moved:
-            self.passed.add(step)
-            self.moved.notify_all()
-
-    def wait(self, step: object) -> None:
-        with self.moved:
-            self.moved.wait_for(lambda: step in self.passed or _END in self.passed)
-
-    def give(self, result: object) -> None:
-        """Waits until the one before it is taken, so that a part with many does not fill the memory."""
-        with self.moved:
-            self.moved.wait_for(lambda: not self.results or _DROPPED in self.passed)
-            self.results = [result]
-            self.moved.notify_all()
-
-    def take(self) -> Any:
-        with self.moved:
-            self.moved.wait_for(lambda: self.results or _END in self.passed)
-            self.moved.notify_all()
-            return self.results.pop() if self.results else _END
+        self.passed: dict[object, Future[None]] = {}
+        self.ended = Future[None]()
+        self.is_kept = False
 
 
 @contextmanager
 def in_order(step: object) -> Iterator[None]:
-    """Parts take this step one at a time, in their order, and each at most once."""
-    turn = getattr(_current, "turn", None)
-    for earlier in reversed(turn.earlier if turn else []):
-        earlier.wait(step)
-    yield
-    if turn and turn.is_last_piece:
-        turn.leave(step)
-
-
-def in_pieces(pieces: Iterable[Part]) -> Iterator[Part]:
-    """For a part whose pieces each take the steps. Later parts wait for the last piece."""
+    """Parts take this step one at a time, in their order. None takes it after an earlier one has failed."""
     turn = getattr(_current, "turn", None) or _Turn([])
-    is_last = turn.is_last_piece
-    for piece, following in pairwise(chain(pieces, [_END])):
-        turn.is_last_piece = is_last and following is _END
-        yield piece
+    for earlier in reversed(turn.earlier):
+        passed = earlier.passed.setdefault(step, Future())
+        if not (passed.done() or passed in wait([passed, earlier.ended], None, FIRST_COMPLETED).done):
+            earlier.ended.result()
+    yield
+    if not turn.is_kept:
+        turn.passed.setdefault(step, Future()).set_result(None)
+
+
+def keep_turn() -> None:
+    """For a part that is done in pieces, which each take the steps. Later parts wait for its end."""
+    getattr(_current, "turn", _Turn([])).is_kept = True
 
 
 def in_parallel(
-    work: Callable[[Part], Iterable[Result]],
-    parts: Iterator[Part],
+    work: Callable[[Any], object],
+    parts: Iterator[Any],
     threads: int,
     stop_reading: Callable[[], None] = lambda: None,
-) -> Generator[Result, None, None]:
-    """Gives all results in order, each as soon as it can, and raises an error in its place among them.
-
-    The threads take turns to read `parts`. Close the generator: that stops them, and waits for them.
-    """
-    threads = min(threads, _MOST_THREADS)
-    turns: SimpleQueue[_Turn] = SimpleQueue()
-    room, reading, stopped = threading.Semaphore(threads + 2), threading.Lock(), threading.Event()
-    unfinished: list[_Turn] = []
+) -> None:
+    """The threads take turns to read a part, and each works on its own. The earliest error is raised."""
+    unfinished: list[_Turn] = []  # a failed one stays
+    starting, stopped = threading.Lock(), threading.Event()
 
     def serve() -> None:
-        while room.acquire() and reading.acquire() and not stopped.is_set():
-            turn = _current.turn = _Turn(unfinished.copy())
-            unfinished.append(turn)
-            turns.put(turn)
+        while not stopped.is_set():
+            with starting:
+                unfinished.append(turn := _Turn(unfinished.copy()))
+            _current.turn = turn
             try:
-                try:
-                    part = next(parts, _END)
-                finally:
-                    reading.release()
-                for result in [_NO_MORE] if part is _END else work(part):
-                    turn.give(result)
+                with in_order(parts):
+                    part = next(parts, None)
+                stopped.set() if part is None else work(part)
             except BaseException as error:
-                turn.give(error)
-            turn.earlier = []
-            unfinished.remove(turn)
-            turn.leave(_END)
-        reading.release()
+                stopped.set()
+                stop_reading()
+                turn.ended.set_exception(error)
+            else:
+                turn.earlier = []
+                unfinished.remove(turn)
+                turn.ended.set_result(None)
 
-    workers = [worker for _ in range(threads if threads > 1 else 0) if (worker := start_thread(serve))]
-    if not workers:
-        yield from chain.from_iterable(map(work, parts))
-        return
     try:
-        while True:
-            turn = turns.get()
-            while (result := turn.take()) is not _END:
-                if result is _NO_MORE:
-                    return
-                if isinstance(result, BaseException):
-                    raise result
-                yield result
-            room.release()
-    finally:
-        stopped.set()
-        stop_reading()
-        room.release(len(workers))
-        with reading:  # after which no turn begins
-            for turn in unfinished.copy():
-                turn.leave(_DROPPED)
-        for worker in workers:
+        workers = [start_thread(serve) for _ in range(min(threads, _MOST_THREADS) if threads > 1 else 0)]
+        for worker in filter(None, workers):
             worker.join()
+    finally:  # a signal does not wait for them, since one may be writing to a full pipe
+        stopped.set()
+    for turn in unfinished:
+        turn.ended.result()
+    for part in () if any(workers) else parts:
+        work(part)

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import pyarrow as pa
 
 from .._errors import InvalidArgument
-from .arrays import Integers
+from .arrays import Flags, Integers
 
 MIB = 1 << 20
 LONGEST_LINE = 16 * MIB
@@ -20,6 +20,8 @@ LONGEST_ID = 1024
 _LONGEST_NAME = 100
 PART_SIZE = 2 * MIB  # read at a time
 NOT_UTF8 = "is not UTF-8. Save it as UTF-8, or name its character set, as in --charset cp1252."
+
+Columns = dict[str, pa.Array]
 
 
 class Unreadable(Exception):
@@ -39,41 +41,32 @@ class Notation:
 class Rows:
     """Columns from CSV are strings, and those from JSON Lines hold each value's JSON text."""
 
-    columns: dict[str, pa.Array]
+    columns: Columns
     numbers: Integers  # of each row's line, or in Parquet of the row, from 1
     table_name: str
-    stored: dict[str, pa.Field] = field(default_factory=dict)  # each column as a Parquet file declares it
-    roles: Mapping[str, pa.Array] = field(default_factory=dict)  # the columns that were found by a path
-    chosen: Mapping[str, str] = field(default_factory=dict)  # as in Layout
-    amend_schema: Callable[[pa.Schema], pa.Schema] | None = None  # has the last word on Parquet output's
-
-    @property
-    def unit(self) -> str:
-        return "row" if self.stored else "line"
+    unit: str = "line"  # or "row"
+    roles: Mapping[str, pa.Array | None] = field(default_factory=dict)  # those that are looked for by a path
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, part: slice) -> "Rows":
-        columns = {name: column[part] for name, column in self.columns.items()}
-        return replace(self, columns=columns, numbers=self.numbers[part])
-
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]:,} of {self.table_name}"
 
-    def has(self, name: str) -> bool:
-        return name in self.roles or (name in self.columns and name not in self.chosen)
+    def refuse_any(self, is_wrong: Flags, fault: str) -> None:
+        if is_wrong.any():
+            raise InvalidArgument(f"{self.place(int(is_wrong.argmax()))} {fault}")
 
-    def column(self, name: str) -> pa.Array:
-        """By its role. All null if there is none."""
-        return (
-            self.roles.get(name, self.columns.get(name))
-            if self.has(name)
-            else pa.nulls(len(self), pa.string())
-        )
+    def has(self, role: str) -> bool:
+        return self.roles.get(role, self.columns.get(role)) is not None
 
-    def with_columns(self, columns: dict[str, pa.Array]) -> "Rows":
-        return replace(self, columns=columns, roles={}, chosen={})
+    def column(self, role: str) -> pa.Array:
+        """All null if there is none."""
+        column = self.roles.get(role, self.columns.get(role))
+        return pa.nulls(len(self), pa.string()) if column is None else column
+
+    def with_columns(self, columns: Columns) -> "Rows":
+        return replace(self, columns=columns, roles={})
 
 
 @dataclass(frozen=True)
@@ -87,11 +80,9 @@ class Layout:
     needed: tuple[str, ...] = ()  # roles that are required because they were chosen
     exports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # where else to look for one
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # a role that will do for a required one
-    listed: str = ""  # a role that is only read, and may lie in each item of a list
+    listed: str = ""  # a key whose value is a list, of which each item becomes a row
     keeps_empty_rows: bool = False  # a CSV line of empty cells is a row of nulls. A blank line never is
-    # These two help to tell a row above the header from a title.
-    known_ids: Container[str] = ()
-    holds_text: bool = False
+    holds_text: bool = False  # so that any text above the header may be a row
 
     def name_for(self, written: str) -> str:
         return self._by_folded.get(fold(written), written)
@@ -117,15 +108,15 @@ class Layout:
     def lacking(self, names: Iterable[str]) -> list[str]:
         """The roles that columns of these names cannot hold."""
         present = set(map(fold, names))
-        return self._lacking(
-            lambda role: any(
-                {fold(path), fold(path.partition(".")[0])} & present for path in self.paths_of(role)
-            )
-        )
+
+        def has(role: str) -> bool:
+            return any({fold(path), fold(path.partition(".")[0])} & present for path in self.paths_of(role))
+
+        return self._lacking(has)
 
     def require_in(self, rows: Rows) -> None:
         if lacking := self._lacking(rows.has):
-            raise self.refuse(rows.table_name if rows.stored else rows.place(0), lacking)
+            raise self.refuse(rows.table_name if rows.unit == "row" else rows.place(0), lacking)
 
     def _lacking(self, has: Callable[[str], bool]) -> list[str]:
         roles = dict.fromkeys(self.required + self.needed)
@@ -133,12 +124,9 @@ class Layout:
 
     def refuse(self, place: str, lacking: list[str]) -> InvalidArgument:
         """The names that were found are not shown: in a table with no header, one could be a key."""
-        absent, needed = (
-            [f"`{self.paths_of(role)[0]}`" for role in roles] for roles in (lacking, self.required)
-        )
-        return InvalidArgument(
-            f"{place} has no column {' or '.join(absent)}. The table needs {', '.join(needed)}."
-        )
+        absent = " or ".join(f"`{self.paths_of(role)[0]}`" for role in lacking)
+        needed = ", ".join(f"`{self.paths_of(role)[0]}`" for role in self.required)
+        return InvalidArgument(f"{place} has no column {absent}. The table needs {needed}.")
 
 
 @lru_cache(2 * MOST_COLUMNS)

@@ -1,86 +1,40 @@
-"""A table's bytes: as soon as they arrive, and as UTF-8."""
+"""A table's bytes, as soon as they arrive."""
 
-import codecs
-import json
-import os
+import math
 import select
 import time
-from collections.abc import Iterator
-from itertools import chain
 from typing import BinaryIO
 
-from .._storage.input import Input, naming
+import numpy as np
+
+from .._storage.input import Input
 from .rows import PART_SIZE
 
 _GATHER_SECONDS = 0.02
-_PATIENCE_MS = 100
+_PATIENCE_SECONDS = 0.1
 
 
 class TableInput(Input):
     """A file or a pipe, whose rows must not wait for a full buffer."""
 
-    def __init__(self, descriptor: int, name: str) -> None:
-        super().__init__(descriptor, name)
-        self.scale = 1  # of a file's parts
-        # A new buffer for each read, cut down to what a pipe gave, fragments the heap by hundreds of MiB.
-        self._buffer = memoryview(bytearray(PART_SIZE * (self.size is None)))
+    scale = 1  # of its parts
+    _deadline = math.inf
 
-    def gather(self) -> bytes | memoryview:
-        """The next part, or nothing at the end."""
-        try:
-            part = self._from_pipe() if self.size is None else self._from_file()
-        except OSError as error:
-            raise naming(error, self.name) from None
-        self.consumed += len(part)
-        self.require_unchanged()
-        return part
+    def gather(self, start: bytes = b"") -> memoryview:
+        """`start`, and the next part. The wait counts from its first byte, so a trickle cannot prolong it."""
+        buffer = np.empty(len(start) + self.scale * PART_SIZE, np.uint8).data
+        buffer[: len(start)] = start
+        self._deadline = math.inf
+        self.peek(1)
+        self._deadline = time.monotonic() + _GATHER_SECONDS
+        return buffer[: len(start) + self.fill(buffer[len(start) :], 1)]
 
-    def _from_file(self) -> memoryview:
-        """It ends with a line if it can, so that it need not be copied to join the next."""
-        data = os.read(self._descriptor, self.scale * PART_SIZE)
-        self.ended = not data
-        end = data.rfind(b"\n", len(data) // 2) + 1 or len(data)
-        os.lseek(self._descriptor, end - len(data), os.SEEK_CUR)
-        return memoryview(data)[:end]
-
-    def _from_pipe(self) -> bytes:
-        """Waits for some bytes, and adds those that come within a moment.
-
-        The moment counts from the first byte, so that a steady trickle cannot hold it back.
-        """
-        poller = select.poll()
-        poller.register(self._descriptor, select.POLLIN)
-        while not (self.ended or poller.poll(_PATIENCE_MS)):
-            if self.cancelled:
-                raise InterruptedError
-        deadline = time.monotonic() + _GATHER_SECONDS
-        filled = 0
-        while not self.ended:
-            count = os.readv(self._descriptor, [self._buffer[filled:]])
-            filled += count
-            self.ended = count == 0
-            left = deadline - time.monotonic()
-            if filled == PART_SIZE or left <= 0 or not poller.poll(1000 * left):
-                break
-        return bytes(self._buffer[:filled])
+    def _is_ready(self) -> bool:
+        left = min(self._deadline - time.monotonic(), _PATIENCE_SECONDS)
+        return left > 0 and bool(select.select([self._descriptor], [], [], left)[0])
 
     def cancel(self) -> None:
         self.cancelled = True
 
     def as_file(self) -> BinaryIO:
         return open(self._descriptor, "rb", buffering=0, closefd=False)
-
-
-def utf8_blocks(source: TableInput, start: bytes, charset: str) -> Iterator[bytes | memoryview]:
-    """The whole text, of which `start` has been read. `charset` is for text that is not marked as Unicode.
-
-    A byte that is no character is passed on, so that only its line is unreadable.
-    """
-    shown = json.detect_encoding(start)
-    charset = codecs.lookup(charset if shown == "utf-8" else shown).name
-    if charset in ("utf-8", "utf-8-sig"):
-        return chain([start.removeprefix(codecs.BOM_UTF8)], iter(source.gather, b""))
-    texts = codecs.iterdecode(
-        chain([start], map(bytes, iter(source.gather, b""))), charset, "surrogateescape"
-    )
-    return (text.encode(errors="surrogateescape") for text in texts)

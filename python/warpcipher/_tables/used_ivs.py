@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .arrays import Flags, Integers, from_matrix, from_records, join, unpack
+from .arrays import Flags, Integers, from_records, join, unpack
 from .parallel import in_order
 
 _REMEMBERED = 1 << 17  # spans, so that memory stays flat
@@ -35,15 +35,13 @@ class UsedIvs:
         return is_late
 
     def _take(self, spans: _Numbers) -> Flags:
-        known, is_taken = np.hstack([self._spans, spans]), np.zeros(spans.shape[1], bool)
-        ordered = np.sort(known)
-        if (ordered[0, 1:] < ordered[1, :-1]).any():
-            is_taken = _overlaps(spans, np.sort(self._spans)) > 0
-            contested = np.flatnonzero(~is_taken & (_overlaps(spans, ordered) > 1))
-            is_taken[contested] = _first_come(spans[:, contested])
-            known = np.hstack([self._spans, spans[:, ~is_taken]])
-        self._spans = known[:, -_REMEMBERED:]
-        return is_taken
+        known = np.hstack([self._spans, spans])
+        starts, ends = known[:, (order := np.argsort(known[0]))]
+        meet = starts[1:] < np.maximum.accumulate(ends[:-1])
+        contested, is_taken = np.union1d(order[:-1][meet], order[1:][meet]), np.zeros(len(order), bool)
+        is_taken[contested] = _first_come(known[:, contested])
+        self._spans = known[:, ~is_taken][:, -_REMEMBERED:]
+        return is_taken[len(order) - spans.shape[1] :]
 
 
 def _hashes(keys: Integers, values: pa.Array) -> _Numbers:
@@ -58,15 +56,9 @@ def _counter_spans(keys: Integers, ivs: pa.Array, sizes: Integers) -> tuple[Inte
     before_wrap = np.minimum(blocks - 1, ~counters[:, -1]) + 1
     rows = np.repeat(np.arange(len(keys)), (blocks > 0) * (1 + (before_wrap < blocks)))
     is_second = np.diff(rows, prepend=-1) == 0
-    high = from_matrix((counters[rows, :-1] + is_second[:, None]).view(np.uint8))
+    high = from_records((counters[rows, :-1] + is_second[:, None]).view(np.uint8))
     starts = _hashes(keys[rows], high) + counters[rows, -1] * ~is_second
     return rows, starts, np.where(is_second, (blocks - before_wrap)[rows], before_wrap[rows])
-
-
-def _overlaps(spans: _Numbers, ordered: _Numbers) -> Integers:
-    """For each span, how many others it meets, whose starts and ends are each sorted."""
-    counts: Integers = np.searchsorted(ordered[0], spans[1]) - np.searchsorted(ordered[1], spans[0], "right")
-    return counts
 
 
 def _first_come(spans: _Numbers) -> list[bool]:

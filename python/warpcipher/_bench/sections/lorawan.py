@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._tables.arrays import from_matrix
+from ..._tables.arrays import from_records
 from ...lorawan import Sessions
 from ..buffers import random_bytes
 from ..harness import Bench, check
@@ -29,7 +29,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     count = bench.size >> 12
     devices, random = count // _FRAMES_A_DEVICE, np.random.default_rng()
     fleet = random.choice(2**32, devices, replace=False), matrix(devices, 16), matrix(devices, 16)
-    payloads, order = from_matrix(matrix(count, _PAYLOAD_SIZE)), random.permutation(count)
+    payloads, order = from_records(matrix(count, _PAYLOAD_SIZE)), random.permutation(count)
     keys = {int(address): (bytes(nwk), bytes(app)) for address, nwk, app in zip(*fleet, strict=True)}
 
     places: dict[str, Any] = {"one core": {"device": "cpu", "threads": 1}}

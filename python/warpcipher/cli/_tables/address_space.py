@@ -1,5 +1,6 @@
-"""Working under `ulimit -v` or `-d`, where Arrow and OpenBLAS end the process if some allocations fail."""
+"""The commands' memory. Under `ulimit -v` or `-d`, Arrow and OpenBLAS end the process if it runs out."""
 
+import ctypes
 import mmap
 import os
 import resource
@@ -9,6 +10,9 @@ _MIB = 1 << 20
 _TO_WORK = 96 * _MIB  # on one part of a table
 # By default Arrow reserves over a GiB, and starts a thread that nothing here uses.
 _FRUGAL_SETTINGS = {"ARROW_DEFAULT_MEMORY_POOL": "system", "JE_ARROW_MALLOC_CONF": "background_thread:false"}
+# glibc would give each part's memory back, and faulting it in again takes a tenth of the time.
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_MALLOC_SETTINGS = {_M_TRIM_THRESHOLD: 1024 * _MIB, _M_TOP_PAD: 64 * _MIB, _M_MMAP_THRESHOLD: 32 * _MIB}
 
 
 class _Limit(NamedTuple):
@@ -29,6 +33,8 @@ def prepare_to_load() -> None:
     for limit in _in_force():
         os.environ.update(_FRUGAL_SETTINGS)
         _require(limit, limit.to_load + _TO_WORK)
+    for setting in () if _in_force() else _MALLOC_SETTINGS.items():
+        ctypes.CDLL(None).mallopt(*setting)
 
 
 def require_room() -> None:

@@ -30,17 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     prepare_to_load()
-    from ..._tables.messages import KEY_LAYOUT, Messages, Scheme
+    from ..._tables.messages import KEY_LAYOUT, Messages
     from .run import run_conversion
 
-    scheme = Scheme(
-        arguments.algorithm,
-        encrypts=arguments.operation == "encrypt",
-        tag_size=arguments.tag_size,
-        padding=arguments.padding,
-        ivs=arguments.ivs,
-        is_text=arguments.data == "text",
-    )
-    run_conversion(
-        arguments, KEY_LAYOUT, lambda keys: Messages(scheme, keys, arguments.encoding, arguments.device)
-    )
+    run_conversion(arguments, KEY_LAYOUT, lambda keys: Messages(arguments, keys))

@@ -13,8 +13,8 @@ from ..._errors import InvalidArgument
 from ..._keys.key import Key
 from ..._sealed.files import UNSEALED_MODE
 from ..._storage.output import Output
-from ..._tables.reader import Table
 from ..._tables.rows import Notation
+from ..._tables.table import Table
 from ..._tables.table_input import TableInput
 from .._files import open_output
 from .._secrets import read_secret
@@ -52,9 +52,10 @@ def convert(arguments: Namespace) -> None:
             )
         output_format = "parquet" if is_part else format_for(arguments, table)
         conversion = Conversion(request, table, output_format, encrypts=arguments.operation == "encrypt")
-        report.guarded += write_with_progress(
-            arguments, source, table, output, output_format, notation, conversion
+        write_with_progress(
+            arguments, source, table, output, output_format, conversion, amend=conversion.amend
         )
+        report.guarded += table.guarded
         report.rows, report.files = report.rows + conversion.rows, report.files + 1
         report.columns = list(dict.fromkeys(report.columns + conversion.names))
         report.left_out += [f"line {number}" for number in table.title]

@@ -11,14 +11,12 @@ import pyarrow as pa
 from ... import hazmat
 from ..._lorawan.frames import LAST_32, LONGEST_FRAME, counter_blocks
 from ..._tables.arrays import Flags, Integers, flags, from_records, in_one_piece, lengths, null_unless, valid
-from ..._tables.cells import is_json
-from ..._tables.encodings import encode
-from ..._tables.fields import Fields
-from ..._tables.keys import IdIndex, refuse_any
+from ..._tables.cells import as_text, is_json
+from ..._tables.fields import Fields, IdIndex
 from ..._tables.outcomes import Traces
-from ..._tables.reader import Table
 from ..._tables.rows import Layout, fold
 from ..._tables.statuses import CODES, NO_MIC
+from ..._tables.table import Table
 from .sessions import SessionTable
 
 _BITS = ("confirmed", "ack", "adr", "pending")
@@ -41,7 +39,7 @@ class DecryptFrames(SessionTable):
             **{role: (path, f"result.{path}") for role, path in _UPLINK.items()},
         },
         stand_ins={"frame": "frm_payload"},
-        listed="frame",
+        listed="rxpk",
     )
     traces = Traces(added="payload", emptied=("frame", "frm_payload"))
 
@@ -60,7 +58,7 @@ class DecryptFrames(SessionTable):
         results = self._decrypt_payloads(fields) if is_bare else self._decrypt_frames(fields)
         sessions, addresses = results.pop("session"), results["dev_addr"]
         written = from_records(addresses.fill_null(0).to_numpy().astype(">u4"))
-        results["dev_addr"] = encode(null_unless(written, valid(addresses)), "hex")
+        results["dev_addr"] = as_text(null_unless(written, valid(addresses)))
         return {"id": self._keys.columns["id"].take(sessions), **results} if self._has_ids else results
 
     def _decrypt_frames(self, fields: Fields) -> dict[str, pa.Array]:
@@ -119,9 +117,9 @@ class BuildDownlinks(SessionTable):
         ids = self._keys.columns["id"]
         self._ids = IdIndex(ids)
         optional = "id", "dev_addr", "fport", "fopts", *_BITS, "status"
-        self.layout = Layout(("fcnt", "payload"), optional, known_ids=self._ids)
+        self.layout = Layout(("fcnt", "payload"), optional)
         is_repeated = flags(ids.is_valid()) & (self._ids.find(ids) != np.arange(len(ids)))
-        refuse_any(self._keys, is_repeated, "has the same id as a later row. Remove or rename one.")
+        self._keys.refuse_any(is_repeated, "has the same id as a later row. Remove or rename one.")
 
     def __call__(self, fields: Fields) -> dict[str, pa.Array]:
         sessions, counters = self._choose(fields), fields.numbers("fcnt", LAST_32, needed=True)

@@ -15,10 +15,9 @@ from ..._sealed.files import UNSEALED_MODE
 from ..._storage.output import Output
 from ..._tables.fields import Fields
 from ..._tables.outcomes import Outcomes, Traces
-from ..._tables.reader import Table
 from ..._tables.rows import Layout, Notation, Rows
+from ..._tables.table import Table
 from ..._tables.table_input import TableInput
-from ..._tables.writers import write_table
 from .._files import open_output
 from .._terminal import ProgressBar, TextOnly, say
 from .address_space import require_room, threads_with_room
@@ -72,17 +71,15 @@ def run_conversion(arguments: Namespace, key_layout: Layout, prepare: Callable[[
         table = Table(source, layout, notation, skip if arguments.keep_going else None)
         output_format = format_for(arguments, table)
         report_file = sys.stderr if os.path.sameopenfile(output.descriptor, 1) else sys.stdout
-        outcomes.title = table.title
-        outcomes.guarded = write_with_progress(
-            arguments, source, table, output, output_format, notation, change
-        )
+        write_with_progress(arguments, source, table, output, output_format, change)
 
+    report, summary = outcomes.report(table)
     if arguments.json:
-        print(json.dumps(outcomes.report()), file=report_file)
-    if outcomes.failed:
-        raise AuthenticationError(outcomes.summary())
+        print(json.dumps(report), file=report_file)
+    if report["failed"]:
+        raise AuthenticationError(summary)
     if not arguments.quiet and not arguments.json:
-        say(outcomes.summary())
+        say(summary)
 
 
 def check_options(arguments: Namespace) -> None:
@@ -109,10 +106,10 @@ def write_with_progress(
     table: Table,
     output: Output,
     output_format: str,
-    notation: Notation,
     change: Callable[[Rows], Rows],
-) -> int:
-    """As `write_table`."""
+    **options: Any,
+) -> None:
+    """As `Table.write`."""
     to_terminal = os.isatty(output.descriptor)
     if to_terminal and output_format == "parquet":
         raise InvalidArgument("Parquet is not written to a terminal. Use -o, or --format csv.")
@@ -124,14 +121,13 @@ def write_with_progress(
     with ProgressBar(source.name, arguments.quiet or to_terminal) as progress:
         sink = TextOnly(output) if to_terminal else output
         threads = threads_with_room(parse_threads(arguments.threads) or usable_threads())
-        return write_table(
-            table,
+        table.write(
             sink,
             output_format,
-            notation,
             change_with_room,
             threads,
             lambda: progress(source.consumed, source.size),
+            **options,
         )
 
 

@@ -7,12 +7,11 @@ from ..._errors import InvalidArgument
 from ..._lorawan.addresses import AddressIndex
 from ..._lorawan.arguments import KEY_SIZE, ambiguous_pair
 from ..._lorawan.frames import LAST_32
-from ..._tables.arrays import Integers, from_matrix, lengths, null_unless
+from ..._tables.arrays import Integers, from_records, lengths, null_unless
 from ..._tables.cells import are_filled
-from ..._tables.fields import Fields
-from ..._tables.keys import concatenated, read_keys, refuse_any
-from ..._tables.reader import Table
+from ..._tables.fields import Fields, read_keys, whole_table
 from ..._tables.rows import Layout, Rows
+from ..._tables.table import Table
 from ...lorawan import Sessions
 
 # ChirpStack's name, and then The Things Stack's. Both use the names of LoRaWAN 1.1, which has three network
@@ -38,7 +37,7 @@ SESSION_LAYOUT = Layout(
 
 class SessionTable:
     def __init__(self, table: Table, encoding: str, device: str) -> None:
-        self._keys = keys = concatenated([_read_sessions(rows, encoding) for rows in table])
+        self._keys = keys = whole_table(table, lambda rows: _read_sessions(rows, encoding))
         self._addresses = keys.columns["dev_addr"].to_numpy()
         self._by_address = AddressIndex(self._addresses)
         self._has_ids = keys.columns["id"].null_count < len(keys)
@@ -59,7 +58,7 @@ class SessionTable:
 
     def _require_network_keys(self) -> None:
         if (keys := self._keys.columns["nwk_s_key"]).null_count:
-            refuse_any(self._keys, lengths(keys) < 0, "has no column `nwk_s_key`, which whole frames need.")
+            self._keys.refuse_any(lengths(keys) < 0, "has no column `nwk_s_key`, which whole frames need.")
 
     def _with_addresses(self, fields: Fields, addresses: Integers) -> Integers:
         """The one session that has each."""
@@ -72,24 +71,24 @@ class SessionTable:
 def _read_sessions(rows: Rows, encoding: str) -> Rows:
     fields = Fields(rows, encoding)
     columns = {"dev_addr": pa.array(fields.addresses()), "nwk_s_key": pa.nulls(len(rows), pa.binary())}
-    refuse_any(rows, ~fields.statuses.ok, "has a dev_addr that is not 8 hex digits. Keep its leading zeros.")
+    rows.refuse_any(~fields.statuses.ok, "has a dev_addr that is not 8 hex digits. Keep its leading zeros.")
     counters = {}
     for name in "fcnt_up", "fcnt_down", "last_fcnt_down":
         counters[name] = fields.numbers(name, LAST_32 - name.startswith("last"))
-        refuse_any(rows, ~fields.statuses.ok, f"has a {name} that is not plain digits below 2^32.")
+        rows.refuse_any(~fields.statuses.ok, f"has a {name} that is not plain digits below 2^32.")
     columns["fcnt_up"] = pa.array(np.maximum(counters["fcnt_up"], 0))
     columns["fcnt_down"] = pa.array(np.maximum(counters["fcnt_down"], counters["last_fcnt_down"] + 1))
 
     is_1_1 = np.zeros(len(rows), bool)
     if rows.has("nwk_s_key"):
-        columns["nwk_s_key"] = from_matrix(network := read_keys(rows, "nwk_s_key", KEY_SIZE, encoding))
+        columns["nwk_s_key"] = from_records(network := read_keys(rows, "nwk_s_key", KEY_SIZE, encoding))
         for name in "s_nwk_s_int_key", "nwk_s_enc_key":
             given = np.flatnonzero(are_filled(rows.column(name)))
             some = Rows(
-                {name: rows.column(name).take(given)}, rows.numbers[given], rows.table_name, rows.stored
+                {name: rows.column(name).take(given)}, rows.numbers[given], rows.table_name, rows.unit
             )
             is_1_1[given] |= (read_keys(some, name, KEY_SIZE, encoding) != network[given]).any(1)
-    columns["app_s_key"] = from_matrix(read_keys(rows, "app_s_key", KEY_SIZE, encoding))
+    columns["app_s_key"] = from_records(read_keys(rows, "app_s_key", KEY_SIZE, encoding))
     ids = fields.ids()
     return rows.with_columns(
         {**columns, "is_1_1": pa.array(is_1_1), "id": null_unless(ids, fields.statuses.ok)}
