@@ -12,6 +12,7 @@ from ._sealed.files import SEALED_MODE, UNSEALED_MODE, output_for
 from ._sealed.reader import Reader
 from ._sealed.sealer import Sealer
 from ._sealed.writer import Writer
+from ._storage.input import on_failure
 from ._storage.opening import locate, open_for_reading
 
 TYPE_CHECKING = False
@@ -121,9 +122,5 @@ def open(  # noqa: A001
         return Reader(Lookup(options, alone=alone).open(file).whole())
     remedy = 'Open it with "wb" to replace it.' if mode == "xb" else None
     output = output_for(file, options, SEALED_MODE, if_exists=remedy)
-    try:
-        sealer = Sealer(output, options)
-    except BaseException:
-        output.discard()
-        raise
-    return Writer(sealer)
+    with on_failure(output.discard):
+        return Writer(Sealer(output, options))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from .. import _core
 from .._sealed.files import SEALED_MODE
-from .._storage.input import naming
+from .._storage.input import errors_about
 from .._storage.opening import is_url
 from .._storage.output import NO_HARD_LINKS, Output, link_unnamed, open_unnamed
 from .._storage.remote.output import new_part
@@ -36,10 +36,8 @@ class TreeFile(Output):
     """
 
     def __init__(self, place: bytes) -> None:
-        try:
+        with errors_about(shown(place)):
             unnamed = open_unnamed(place.rpartition(b"/")[0], SEALED_MODE)
-        except OSError as error:
-            raise naming(error, shown(place)) from None
         self._place, self._unnamed, self._is_whole = place, unnamed is not None, False
         super().__init__(_open_named(place) if unnamed is None else unnamed, shown(place))
 
@@ -56,10 +54,8 @@ class TreeFile(Output):
         if not (self._is_whole or self._unnamed):
             with suppress(OSError):
                 os.unlink(self._place)
-        try:
+        with errors_about(self.name):  # NFS and FUSE report a failed write only now
             super()._close()
-        except OSError as error:  # NFS and FUSE report a failed write only now
-            raise naming(error, self.name) from None
 
 
 def new_file(place: bytes | Url) -> Output:
@@ -95,11 +91,9 @@ class WithHoles(Output):
 
 def create_empty_file(place: bytes, size: int) -> None:
     """An empty file, for many threads to open by name and fill."""
-    try:
+    with errors_about(shown(place)):
         with Output(_open_named(place), shown(place)) as output:
             _core.reserve_space(output.descriptor, size)
-    except OSError as error:
-        raise naming(error, shown(place)) from None
 
 
 def _open_named(place: bytes) -> int:

@@ -7,6 +7,7 @@ import os
 from .._errors import Error
 from .._keys.interface import MEMBER_CONTEXT, is_member
 from .._sealed.unsealer import Unsealer
+from .._storage.input import on_failure
 from .._storage.opening import is_url, open_for_reading
 from .._storage.output import sealed_folders_above
 
@@ -30,11 +31,8 @@ class Lookup:
     def open(self, file: Any) -> Unsealer:
         """Takes what `open_for_reading` does. Close the result."""
         source = open_for_reading(file)
-        try:
+        with on_failure(source.close):
             return self.unsealer(source)
-        except BaseException:
-            source.close()
-            raise
 
     def unsealer(self, source: Input) -> Unsealer:
         options = self._options

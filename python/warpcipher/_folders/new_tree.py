@@ -14,10 +14,10 @@ import os
 import shutil
 import stat
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import TYPE_CHECKING, Self
 
 from .._errors import InvalidArgument
-from .._storage.input import naming
+from .._storage.input import errors_about, naming
 from .._storage.output import PARTIAL_NAME, refuse_sealed_folder
 from .listing import LIST_NAME, ROOT, shown
 from .syncing import Syncer
@@ -59,7 +59,9 @@ class NewTree:
         self._make_partial()
         with ExitStack() as undo:
             undo.callback(self._remove_if_unused)
-            self._lock = undo.enter_context(self._take_lock())
+            lock = undo.enter_context(open(os.path.join(self.partial, b"lock"), "ab"))
+            take_lock(lock.fileno(), self.name)
+            self._lock = lock
             self._syncer = undo.enter_context(closing(Syncer(self.partial)))
             if self.target_existed:
                 self._undo_half_move()
@@ -93,15 +95,6 @@ class NewTree:
                 raise FileExistsError(errno.EEXIST, remedy, os.fsdecode(self.partial)) from None
         except OSError as error:
             raise naming(error, self.name) from None
-
-    def _take_lock(self) -> BinaryIO:
-        lock = open(os.path.join(self.partial, b"lock"), "ab")  # noqa: SIM115
-        try:
-            take_lock(lock.fileno(), self.name)
-        except BaseException:
-            lock.close()
-            raise
-        return lock
 
     def _unlock(self) -> None:
         with suppress(OSError):  # the file holds no data, and is closed even then
@@ -273,10 +266,8 @@ def publish(trees: dict[NewTree, dict[bytes, int]], last: bytes = LIST_NAME) -> 
     renames = [rename for tree in trees for rename in tree._renames(last)]
     try:
         for old, new in renames:
-            try:
+            with errors_about(shown(new)):
                 os.rename(old, new)
-            except OSError as error:
-                raise naming(error, shown(new)) from None
     except BaseException:
         for old, new in reversed(renames):
             if not os.path.lexists(old):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from .._errors import AuthenticationError, InvalidArgument
 from .._sealed.reader import Reader
+from .._storage.input import on_failure
 from .._storage.opening import open_for_reading
 from .list_files import open_list
 from .listing import FILE_KINDS, FOLDER, LINK, LIST_NAME, not_as_listed, resolve, shown
@@ -84,11 +85,8 @@ class Folder:
             source = open_for_reading(self._tree[entry.path], name=name, regular=True)
         except FileNotFoundError:
             raise AuthenticationError(f"{name} is missing, though the folder's list has it.") from None
-        try:
+        with on_failure(source.close):
             return self._check(source, path, options or self._options)
-        except BaseException:
-            source.close()
-            raise
 
     def _check(self, source: Input, path: bytes, options: Options) -> Unsealer:
         """Opens `source` as the member at `path`."""

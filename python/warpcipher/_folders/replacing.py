@@ -8,7 +8,7 @@ import os
 from contextlib import suppress
 
 from .._errors import InvalidArgument
-from .._storage.input import naming
+from .._storage.input import errors_about, naming
 from .._storage.opening import is_url
 from .listing import shown
 from .new_tree import JOURNAL_NAME, NewTree, partial_beside, remove_tree
@@ -55,10 +55,8 @@ class ReplacingTree(NewTree):
         with suppress(FileNotFoundError):  # or a later run could take up the data key that is then in use
             os.unlink(os.path.join(self.partial, JOURNAL_NAME))
         self.keep = True
-        try:
+        with errors_about(self.name):
             _exchange(self.root, self.target)
-        except OSError as error:
-            raise naming(error, self.name) from None
         try:
             self.sync((), [os.path.dirname(self.target), self.partial])
         finally:

@@ -8,7 +8,7 @@ import os
 import stat
 from typing import TYPE_CHECKING, AnyStr
 
-from .._storage.input import naming
+from .._storage.input import errors_about
 from .._storage.output import sync_folder
 from .listing import shown
 from .spread import ProgressMeter, on_threads
@@ -36,12 +36,10 @@ class Syncer:
         Only fsync promises that: FUSE ignores syncfs, and Linux before 5.8 reports no failed write from
         it. But syncfs comes first, to write them all in one go, or each fsync would wait for the disk.
         """
-        try:
+        with errors_about(self._name):
             _syncfs(self._descriptor)
             _in_parallel(_fsync, list(files))
             _in_parallel(sync_folder, list(map(os.fsdecode, folders)))
-        except OSError as error:
-            raise naming(error, self._name) from None
 
 
 def _in_parallel(sync: Callable[[AnyStr], object], paths: list[AnyStr]) -> None:

@@ -14,7 +14,7 @@ from .._errors import Error, InvalidArgument
 from .._sealed.files import SEALED_MODE, UNSEALED_MODE
 from .._sealed.sealer import Sealer
 from .._sealed.writer import Writer
-from .._storage.input import naming
+from .._storage.input import errors_about, on_failure
 from .._storage.opening import is_url
 from .._storage.output import NewFile, Output
 from .creation import new_file
@@ -70,11 +70,8 @@ class Members:
     def open(self, name: Path) -> MemberWriter:
         with self._lock:
             output = self._create(path := os.fsencode(name))
-            try:
+            with on_failure(output.discard):
                 sealer = Sealer(output, self._options)
-            except BaseException:
-                output.discard()
-                raise
             self._writers[path] = writer = MemberWriter(sealer, path, self._enter)
         return writer
 
@@ -127,11 +124,9 @@ class Members:
         if isinstance(self._tree, Upload):
             self._tree.claim([path])
             return new_file(self._tree.root / path)
-        try:
+        with errors_about(name):
             os.stat(self._tree.root)  # which is gone once the folder is published or discarded
             os.makedirs(os.path.dirname(self._tree[path]), exist_ok=True)
-        except OSError as error:
-            raise naming(error, name) from None
         return NewFile(os.fsdecode(self._tree[path]), name, SEALED_MODE, remedy, self._sync)
 
 

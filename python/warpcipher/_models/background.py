@@ -18,6 +18,7 @@ from .._arrays.views import View
 from .._errors import DeviceError, escaped
 from .._sealed.engine import Options
 from .._sealed.sealer import Sealer
+from .._storage.input import on_failure
 from .._storage.output import Output
 from .._threads import start_thread
 
@@ -86,12 +87,9 @@ def save(views: list[View], options: Options, open_output: Callable[[], Output])
     with _saver.lock:
         wait_for_last()
         output = open_output()
-        try:
+        with on_failure(output.discard):
             sealed = _InMemory(output.name, next((view.gpu for view in views if view.gpu is not None), None))
             Sealer(sealed, options).finish(views)
-        except BaseException:
-            output.discard()
-            raise
         future = Future[None]()
         future.set_running_or_notify_cancel()
         _saver.writing = [future]

@@ -14,6 +14,7 @@ from .._errors import InvalidArgument
 from .._folders.lookup import Lookup
 from .._folders.reading import Folder, Member
 from .._sealed.engine import Options
+from .._storage.input import on_failure
 from .._storage.opening import is_path, is_url, open_for_reading
 from .._storage.places import beside, exists, is_folder, last_name, names_in, within
 from .layout import MAX_HEADER_BYTES, TensorInfo
@@ -47,7 +48,7 @@ class Checkpoint:
         lookup = Lookup(options, folder)
         self.shards: list[Shard] = []
         self.is_closed = False
-        try:
+        with on_failure(self.close):
             place = os.fsdecode(file) if is_path(file) else file if is_url(file) else None
             path = None if place is None else _find_in_folder(place)
             if path is not None and (match := _INDEX.search(last_name(path))):
@@ -56,9 +57,6 @@ class Checkpoint:
             else:
                 self.shards.append(Shard(file if path is None else path, lookup))
                 self.name = self.shards[0].name
-        except BaseException:
-            self.close()
-            raise
         self.entries = {entry.name: entry for shard in self.shards for entry in shard.entries}
         self._shard_of = {entry.name: shard for shard in self.shards for entry in shard.entries}
 

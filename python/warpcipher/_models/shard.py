@@ -10,6 +10,7 @@ from .._errors import AuthenticationError, InvalidArgument
 from .._folders.lookup import Lookup
 from .._sealed.chunks import CHUNK_SIZE
 from .._sealed.extents import wait_for
+from .._storage.input import on_failure
 from .._storage.opening import name_of
 from . import layout
 from .layout import TensorInfo
@@ -31,7 +32,7 @@ class Shard:
                 _refuse_index(name_of(file, "read"), file.read(JSON_PROBE_BYTES))
             raise
         self.name = self._sealed.name
-        try:
+        with on_failure(self.close):
             if not self._sealed.seekable:
                 raise InvalidArgument(f"{self.name} cannot seek. Load tensors from a file.")
             self.entries, self.metadata = self._read_layout()
@@ -39,9 +40,6 @@ class Shard:
                 self._sealed.check_end()
             except AuthenticationError as error:
                 raise _with_tensor_names(error, self.entries) from None
-        except BaseException:
-            self.close()
-            raise
 
     def close(self) -> None:
         self._sealed.close()

@@ -14,7 +14,7 @@ from .._core import postgres
 from .._errors import InvalidArgument
 from .._folders.creation import WRITE_SIZE
 from .._folders.listing import shown
-from .._storage.input import changed, naming
+from .._storage.input import changed, errors_about
 from ..hazmat import Aead, Pages
 
 if TYPE_CHECKING:
@@ -229,7 +229,7 @@ def _read_or_write(
     """Reads or writes all of `data`."""
     descriptor = os.open(place, flags | os.O_NONBLOCK)
     most = len(data) if flags == os.O_RDONLY else WRITE_SIZE
-    try:
+    with errors_about(shown(place)):
         try:
             while data:
                 if not (count := call(descriptor, [data[:most]], offset)):
@@ -237,5 +237,3 @@ def _read_or_write(
                 data, offset = data[count:], offset + count
         finally:
             os.close(descriptor)
-    except OSError as error:
-        raise naming(error, shown(place)) from None

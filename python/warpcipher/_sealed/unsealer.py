@@ -8,6 +8,7 @@ from .. import _core
 from .._arrays.views import View
 from .._errors import AuthenticationError
 from .._keys.interface import open_header
+from .._storage.input import on_failure
 from .._storage.opening import open_for_reading
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, damage, without_tags
 from .engine import Engine
@@ -51,11 +52,8 @@ class Unsealer(Engine):
     def open(cls, file: Any, options: Options, *, name: str | None = None, regular: bool = False) -> Self:
         """Takes what `open_for_reading` does. Close it, or use it in `with`."""
         source = open_for_reading(file, name=name, regular=regular)
-        try:
+        with on_failure(source.close):
             return cls(source, options)
-        except BaseException:
-            source.close()
-            raise
 
     def __enter__(self) -> Self:
         return self
@@ -92,11 +90,8 @@ class Unsealer(Engine):
 
     def whole(self) -> Self:
         """Itself, once `check_end` has passed. Otherwise it is closed."""
-        try:
+        with on_failure(self.close):
             self.check_end()
-        except BaseException:
-            self.close()
-            raise
         return self
 
     def read(self, offset: int, size: int) -> bytes:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .._errors import InvalidArgument
+from .input import on_failure
 from .opening import is_url, open_for_writing
 from .output import NewFile, Output
 
@@ -38,7 +39,7 @@ def open_replacement(source: Input, sync: bool, list_path: bytes | Url | None = 
         raise InvalidArgument(f"{source.name} is not a file that can be replaced. Name an output.")
     mode = stat.S_IMODE(source.status.st_mode)
     output = Output.to_path(list_path or source.path, mode=mode & 0o700, sync=sync, is_list=bool(list_path))
-    try:
+    with on_failure(output.discard):
         if not isinstance(output, NewFile):
             raise OSError(errno.EINVAL, "It cannot be replaced by this name. Give its own", output.name)
         output.take_over(source.status, None)
@@ -50,9 +51,6 @@ def open_replacement(source: Input, sync: bool, list_path: bytes | Url | None = 
             for name in attribute_names(source.path):
                 os.setxattr(output.descriptor, name, os.getxattr(source.path, name))
             os.fchmod(output.descriptor, mode)
-    except BaseException:
-        output.discard()
-        raise
     return output
 
 

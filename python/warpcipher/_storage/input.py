@@ -10,7 +10,7 @@ from .._errors import Error, InvalidArgument
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable
+    from collections.abc import Callable, Generator, Iterable
     from typing import Self
 
     from .._types import Path
@@ -37,6 +37,34 @@ def widen_pipe(descriptor: int) -> None:
 def naming(error: OSError, name: str) -> OSError:
     """The same error, about the file as the user knows it."""
     return OSError(error.errno, error.strerror, name)
+
+
+class errors_about:
+    """Within `with`, any OSError is given this name."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, OSError):
+            raise naming(error, self._name) from None
+
+
+class on_failure:
+    """Calls `undo` if the `with` block raises anything. An ExitStack would be slow to import."""
+
+    def __init__(self, undo: Callable[[], object]) -> None:
+        self._undo = undo
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is not None:
+            self._undo()
 
 
 def changed(name: str) -> OSError:
@@ -77,7 +105,7 @@ class Input:
     span_size: int | None = None  # the most that a span should hold, if this storage has a wish
     consumed = 0
     ended = False
-    cancelled = False  # set from another thread, to end a wait on a pipe
+    cancelled = False
     allow_empty = False
 
     _descriptor = -1
@@ -185,6 +213,10 @@ class Input:
         self.size, self._held_back = size - count, b""
         return count
 
+    def cancel(self) -> None:
+        """Called from another thread, to end a wait on a pipe."""
+        self.cancelled = True
+
     def isatty(self) -> bool:
         return os.isatty(self._descriptor)
 
@@ -237,11 +269,9 @@ class Input:
 
     def _read_at(self, offset: int, size: int) -> bytes:
         data = b""
-        try:
+        with errors_about(self.name):
             while part := os.pread(self._descriptor, size - len(data), self._start + offset + len(data)):
                 data += part
-        except OSError as error:
-            raise naming(error, self.name) from None
         return data
 
     def _is_ready(self) -> bool:

@@ -12,7 +12,7 @@ import stat
 
 from .. import _core
 from .._errors import InvalidArgument
-from .input import naming, widen_pipe
+from .input import errors_about, naming, widen_pipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,9 +113,8 @@ class Output:
     def __exit__(self, kind: object, *_: object) -> None:
         try:
             if kind is None:
-                self._commit()
-        except OSError as error:
-            raise naming(error, self.name) from None
+                with errors_about(self.name):
+                    self._commit()
         finally:
             self._close()
 
@@ -175,13 +174,11 @@ class NewFile(Output):
         self._path = place
         self._folder = os.path.dirname(self._path)
         self._hidden = os.path.join(self._folder, f".warpcipher-{os.urandom(8).hex()}")
-        try:
+        with errors_about(name):
             unnamed = open_unnamed(self._folder, mode)
             self._unnamed = unnamed is not None
             if unnamed is None:
                 unnamed = os.open(self._hidden, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-        except OSError as error:
-            raise naming(error, name) from None
         super().__init__(unnamed, name)
 
     def take_over(self, replaced: os.stat_result, source: Input | None) -> None:

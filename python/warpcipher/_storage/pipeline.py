@@ -21,15 +21,12 @@ if TYPE_CHECKING:
     class Fillable(Protocol):
         """An `Input`, or a decoder that behaves as one."""
 
-        name: str
         size: int | None
         ended: bool
-        cancelled: bool
+
+        def cancel(self) -> None: ...
 
         def fill(self, buffer: memoryview, unit: int) -> int: ...
-
-    class Readable(Fillable, Protocol):
-        def read(self, size: int) -> bytes: ...
 
 
 # 2 MiB a piece stays in cache from the read to the write. Memory is (workers + 2) * 2 pieces.
@@ -162,7 +159,7 @@ class Pipeline:
                     return
                 in_order.append(begin(piece))
         finally:
-            self._source.cancelled = True
+            self._source.cancel()
             for _ in range(self._workers):
                 waiting.put(None)
             for worker in workers:

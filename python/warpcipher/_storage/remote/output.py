@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..._errors import InvalidArgument
-from ..input import Input, naming
+from ..input import Input, errors_about
 from ..output import LIST_NAME, SPARE_NAME, Output, already_exists, in_sealed_folder
 from .url import Url
 
@@ -103,10 +103,8 @@ def sealed_folders_above(url: Url) -> Iterator[Url]:
         folders.append(above)
         above = above.parent
     lists = [folder / name for folder in folders for name in (LIST_NAME, SPARE_NAME)]
-    try:
+    with errors_about(url.name):
         found = list(url.in_parallel(Url.is_readable, lists))
-    except OSError as error:
-        raise naming(error, url.name) from None
     return (folder for number, folder in enumerate(folders) if any(found[2 * number : 2 * number + 2]))
 
 

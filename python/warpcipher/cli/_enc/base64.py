@@ -40,7 +40,7 @@ class Base64Input:
     """The bytes that an input's text stands for. Its lines may have any length, and any ending or none."""
 
     def __init__(self, text: Input) -> None:
-        self.name = text.name
+        self.name, self.cancel = text.name, text.cancel
         self.size = None if text.size is None else text.size * 3 // 4
         self.ended = False
         self._text = text
@@ -48,14 +48,6 @@ class Base64Input:
         self._partial_group = b""
         self._padding_seen = False
         self._decoded = bytearray()
-
-    @property
-    def cancelled(self) -> bool:
-        return self._text.cancelled
-
-    @cancelled.setter
-    def cancelled(self, cancelled: bool) -> None:
-        self._text.cancelled = cancelled
 
     def read(self, size: int) -> bytes:
         buffer = memoryview(bytearray(size))

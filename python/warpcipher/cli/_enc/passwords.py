@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..._errors import InvalidArgument
-from ..._storage.input import Input, naming
+from ..._storage.input import Input, errors_about
 from .._terminal import say
 
 TYPE_CHECKING = False
@@ -41,10 +41,8 @@ class Password:
         self._file_name = f"descriptor {self._file}" if isinstance(self._file, int) else self._file or ""
         self.protected: list[Protected] = []
         if self._file is not None:
-            try:
+            with errors_about(self._file_name):
                 self.protected.append(("the password", os.stat(self._file)))
-            except OSError as error:
-                raise naming(error, self._file_name) from None
 
     def read(self) -> bytes:
         if self._file is not None:

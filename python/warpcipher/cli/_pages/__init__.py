@@ -62,19 +62,11 @@ class _PageRange:
         self._start = start
         self._wanted = None if count is None else count * page_size
         self._taken = 0
-        self.name = source.name
+        self.name, self.cancel = source.name, source.cancel
         self.size = source.size if self._wanted is None else self._wanted
         self.ended = False
         if source.size is not None:
             self._check(source.size)
-
-    @property
-    def cancelled(self) -> bool:
-        return self._source.cancelled
-
-    @cancelled.setter
-    def cancelled(self, value: bool) -> None:
-        self._source.cancelled = value
 
     def fill(self, buffer: memoryview, unit: int) -> int:
         filled = self._source.fill(
