@@ -129,7 +129,9 @@ class FileCopier(NamedTuple):
             if self.opening:
                 sealed = open_member(source, entry, self.opening)
                 if not self.sealing:
-                    sealed.copy_to(output, progress, overlap=overlap)
+                    if output is not None:
+                        output.reserve(entry.size)
+                    sealed.feed(output and output.write, progress, overlap)
                     return entry
                 source = ObjectInput(Reader(sealed.whole()), source.name)
             assert output is not None
@@ -155,10 +157,6 @@ class FileCopier(NamedTuple):
     def _create(self, path: bytes, mode: int) -> Output:
         assert self.target is not None
         place = self.target[path]
-        output = (
-            NewFile(os.fsdecode(os.path.abspath(place)), shown(place), mode, None, False)
-            if (self.remote or self.as_they_are) and isinstance(place, bytes)
-            else new_file(place)
-        )
-        output.is_part = True
-        return output
+        if (self.remote or self.as_they_are) and isinstance(place, bytes):
+            return NewFile(os.fsdecode(os.path.abspath(place)), shown(place), mode, None, False)
+        return new_file(place)

@@ -65,8 +65,6 @@ def new_file(place: bytes | Url) -> Output:
 class WithHoles(Output):
     """Writes to a new file, and passes over the listed holes, as far as they do hold zeros."""
 
-    is_part = True
-
     def __init__(self, file: Output, holes: Sequence[tuple[int, int]]) -> None:
         super().__init__(file.descriptor, file.name)
         self._file, self._holes = file, sorted(holes, reverse=True)

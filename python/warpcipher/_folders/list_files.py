@@ -15,7 +15,6 @@ from .._keys.interface import MEMBER_CONTEXT
 from .._sealed.engine import Options
 from .._sealed.memory import seal
 from .._sealed.unsealer import Unsealer
-from .._storage.file_objects import ObjectOutput
 from .._storage.opening import open_for_reading
 from .creation import new_file
 from .listing import LIST_NAME, SPARE_NAME, pack, parse, require_list_size, shown
@@ -76,9 +75,7 @@ def _open_copy(place: bytes, key: SealingKey, context: bytes) -> OpenList:
         if not slot:
             sealed.check_end()  # so that damage is not taken for a large list
             require_list_size(sealed.size, sealed.name)
-            output = ObjectOutput(plain := io.BytesIO(), sealed.name)
-            output.is_part = True
-            sealed.copy_to(output)
+            sealed.feed((plain := io.BytesIO()).write)
             slot.append(parse(plain.getvalue(), sealed.name))
     _, data_key = key._folder_keys(sealed.header)
     members = MemberKey(data_key, context if slot[0].version == 1 else MEMBER_CONTEXT + context)

@@ -36,23 +36,6 @@ def _context(name: str) -> bytes:
     return b"warpcipher/wal/v1\0" + os.fsencode(name)
 
 
-class _Comparison(Output):
-    """Writes nothing, and notes whether it was given what a file holds."""
-
-    is_part = True
-
-    def __init__(self, expected: Input) -> None:
-        super().__init__(-1, expected.name)
-        self._expected = expected
-        self._agrees = True
-
-    def write(self, data: bytes | memoryview) -> None:
-        self._agrees &= self._expected.read(len(data)) == bytes(data)
-
-    def is_identical(self) -> bool:
-        return self._agrees and not self._expected.read(1)
-
-
 class Archive:
     def __init__(self, folder: str, key: AnyKey, device: str, threads: int | None, sync: bool) -> None:
         if not os.path.isdir(folder):
@@ -104,14 +87,12 @@ class Archive:
 
     def size(self, name: str) -> int:
         """Of a file's plaintext."""
-        with self._open(name, "cpu") as sealed:
-            sealed.check_end()
+        with self._open(name, "cpu").whole() as sealed:
             return sealed.size
 
     def read(self, name: str) -> bytes:
         """The plaintext of a small file."""
-        with self._open(name, "cpu") as sealed:
-            sealed.check_end()
+        with self._open(name, "cpu").whole() as sealed:
             return sealed.read(0, sealed.size)
 
     def _place(self, name: str) -> str:
@@ -153,7 +134,7 @@ class Archive:
             raise FileNotFoundError(errno.ENOENT, cause, self._folder)
         try:
             with self._open(_MARKER, "cpu") as marker:
-                marker.copy_to(None)
+                marker.feed(None)
         except AuthenticationError as error:
             raise AuthenticationError(
                 f"wrong key for the archive {self._folder}, or its {_MARKER} is damaged.\n  {error}"
@@ -162,8 +143,9 @@ class Archive:
     def _require_identical(self, name: str, source: Input) -> None:
         """The server tries again if it crashed after we stored the file, perhaps before we synced it."""
         with self._open(name) as stored:
-            stored.copy_to(comparison := _Comparison(source))
-            if not comparison.is_identical():
+            agreed: list[bool] = []
+            stored.feed(lambda plaintext: agreed.append(source.read(len(plaintext)) == bytes(plaintext)))
+            if not all(agreed) or source.read(1):
                 cause = "It is archived already, with other contents. Does another cluster use this archive?"
                 raise FileExistsError(errno.EEXIST, cause, stored.name)
         if self._sync:

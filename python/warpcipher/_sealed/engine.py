@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from .._types import Data, Progress
     from .extents import Extent, Window
 
+    Write = Callable[[memoryview], object]
+
 # Python handles Ctrl-C only between calls to the core, so a window is at most 1 GiB. PCIe idles at its end,
 # so after one that was quick the next may be longer. One that passes through a buffer is at most 32 MiB.
 DIRECT_WINDOW_CHUNKS = 1 << 16
@@ -99,9 +101,7 @@ class Engine:
         size, seals = len(piece.data), self._operation == _core.SEAL_CHUNKS
         piece.result = piece.out[: with_tags(size, piece.is_last) if seals else without_tags(size)]
 
-    def _copy(
-        self, source: Input, write: Callable[[memoryview], None], progress: Progress | None, overlap: bool
-    ) -> int:
+    def _copy(self, source: Input, write: Write, progress: Progress | None, overlap: bool) -> int:
         """Runs the rest of the source through the cipher, in order. Returns the bytes that this made."""
         units = CHUNK_SIZE, SEALED_CHUNK_SIZE
         in_unit, out_unit = units if self._operation == _core.SEAL_CHUNKS else units[::-1]

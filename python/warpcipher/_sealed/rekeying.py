@@ -33,22 +33,8 @@ def copy_reencrypted(
     """Writes all of the plaintext under a new header, and returns that."""
     sealer = Sealer(output, new)
     require_each_opens(new.key, sealer.header.stored, new.context)
-    sealed.copy_to(_Resealing(sealer), progress)
+    if sealed.seekable:
+        sealer.reserve(sealed.size)
+    sealed.feed(lambda plaintext: sealer.write(view_of(plaintext, "data")), progress)
     sealer.finish([])
     return sealer.header
-
-
-class _Resealing(Output):
-    """Seals what it is given."""
-
-    is_part = True
-
-    def __init__(self, sealer: Sealer) -> None:
-        super().__init__(-1, sealer.name)
-        self._sealer = sealer
-
-    def reserve(self, size: int) -> None:
-        self._sealer.reserve(size)
-
-    def write(self, data: bytes | memoryview) -> None:
-        self._sealer.write(view_of(data, "data"))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .._storage.output import Output
     from .._storage.pipeline import Piece
     from .._types import Progress
-    from .engine import Options
+    from .engine import Options, Write
     from .extents import Extent, Window
 
 _UNKNOWN_SIZE = 1 << 60  # larger than any data
@@ -64,19 +64,17 @@ class Unsealer(Engine):
     def close(self) -> None:
         self.source.close()
 
-    def copy_to(
-        self, output: Output | None, progress: Progress | None = None, *, overlap: bool = True
-    ) -> int:
-        """Unseals it all, as `Sealer.copy_from` seals, and returns the size. With no output, it verifies."""
-        if output is None:
-            return self._copy(self.source, lambda _plaintext: None, progress, overlap)
+    def feed(self, write: Write | None, progress: Progress | None = None, overlap: bool = True) -> int:
+        """Unseals it all, as `Sealer.copy_from` seals, and returns the size. With no `write`, it verifies."""
+        return self._copy(self.source, write or (lambda _plaintext: None), progress, overlap)
+
+    def copy_to(self, output: Output, progress: Progress | None = None) -> int:
+        """As `feed`. An error says what it has left in the output."""
         if self.seekable:
             output.reserve(self.size)
         try:
-            return self._copy(self.source, output.write, progress, overlap)
+            return self.feed(output.write, progress)
         except AuthenticationError as error:
-            if output.is_part:
-                raise
             if output.all_or_nothing or not output.written:
                 raise AuthenticationError(f"{error} Nothing was written.") from None
             raise AuthenticationError(

@@ -42,7 +42,6 @@ class Output:
 
     all_or_nothing = False  # whether nothing shows until it is committed
     is_direct = False  # whether the core writes it by a descriptor, on many threads
-    is_part = False  # of a larger whole, whose owner says what a failure has left
 
     def __init__(self, descriptor: int, name: str) -> None:
         self.descriptor = descriptor

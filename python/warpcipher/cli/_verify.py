@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
         def size() -> int:
             with ProgressBar(source.name, arguments.quiet) as progress:
                 lookup = Lookup(read_options(arguments), alone=arguments.alone)
-                return lookup.unsealer(source).copy_to(None, progress)
+                return lookup.unsealer(source).feed(None, progress)
 
         report(arguments, source.name, size)
 

@@ -91,9 +91,7 @@ def new_part(url: Url) -> UrlOutput:
     if url.parent is not None and not url.is_in_bucket:
         with url.client() as fs:
             fs.makedirs(url.parent.path, exist_ok=True)
-    output = UrlOutput(url, "A folder's file is written once.")
-    output.is_part = True
-    return output
+    return UrlOutput(url, "A folder's file is written once.")
 
 
 def sealed_folders_above(url: Url) -> Iterator[Url]:
