@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from .._errors import InvalidArgument
 from .._folders.rekeying import rekey_folder
+from .._folders.run import FolderRun
+from .._keys.interface import require_key
 from .._keys.rewrapping import open_for_rekey
 from .._options import require_progress
 from .._sealed.engine import Options
@@ -22,7 +24,7 @@ from .._storage.places import is_folder
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .._keys.interface import AnyKey
+    from .._keys.interface import AnyKey, SealingKey
     from .._storage.input import Input
     from .._storage.opening import StorageOptions
     from .._storage.output import Output
@@ -70,27 +72,25 @@ def rekey(
         Error: A KMS failed, or a new key does not open what it sealed.
         OSError: A file could not be read or written, is read-only, or changed meanwhile.
     """
-    before, after = Options(old, context, device, threads), Options(new, context, device, threads)
+    options, new_key = Options(old, context, device, threads), require_key(new)
     require_progress(progress)
-
     place = locate(os.fspath(path), storage_options)
+    target = None if out is None else locate(os.fspath(out), storage_options)
     if is_folder(place):
-        target = None if out is None else locate(os.fspath(out), storage_options)
-        return rekey_folder(place, before, after.key, target, reencrypt, progress)
+        return rekey_folder(FolderRun(place, options, progress, None), new_key, target, reencrypt)
 
     def create(source: Input) -> Output:
-        assert out is not None
-        both = Options([before.key, after.key], context, device, threads)
-        return output_for(locate(os.fspath(out), storage_options), both, SEALED_MODE, source=source)
+        both = Options([options.key, new_key], context, device, threads)
+        return output_for(target, both, SEALED_MODE, source=source)
 
     with open_for_reading(place) as source:
-        return rekey_file(source, before, after, None if out is None else create, reencrypt, progress)
+        return rekey_file(source, options, new_key, None if out is None else create, reencrypt, progress)
 
 
 def rekey_file(
     source: Input,
     old: Options,
-    new: Options,
+    new: SealingKey,
     create: Callable[[Input], Output] | None,
     reencrypt: bool,
     progress: Progress | None,
@@ -102,11 +102,11 @@ def rekey_file(
             f"{source.name} is in the sealed folder {os.fsdecode(folder)}. Rekey that as a whole, with -r."
         )
     with open_replacement(source, sync) if create is None else create(source) as output:
-        header = open_for_rekey(old.key, new.key, source.peek, old.context, source.name, reencrypt)
+        header = open_for_rekey(old.key, new, source.peek, old.context, source.name, reencrypt)
         if header is None:
             copy_rest(source, output, progress)
         else:
             copy = copy_rewrapped if header.is_wrapped and not reencrypt else copy_reencrypted
-            copy(Unsealer(source, old, header), output, new, progress)
+            copy(Unsealer(source, old, header), output, old.under(new, old.context), progress)
         if create is None and source.path and not os.path.samestat(os.stat(source.path), source.status):
             raise changed(source.name)  # a newer file has taken its place

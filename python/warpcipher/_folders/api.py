@@ -65,9 +65,8 @@ def seal_folder(
         OSError: A file appeared, vanished or changed in `src`, or could not be read or written.
         DeviceError: The GPU or the Dask cluster failed.
     """
-    FolderRun(locate(src, storage_options), key, context, progress, device, threads, client).seal(
-        locate(dst, storage_options), follow_links, keep_links, exclude, readable
-    )
+    run = FolderRun(locate(src, storage_options), Options(key, context, device, threads), progress, client)
+    run.seal(locate(dst, storage_options), follow_links, keep_links, exclude, readable)
 
 
 def unseal_folder(
@@ -114,9 +113,8 @@ def unseal_folder(
         OSError: A file could not be read or written.
         DeviceError: The GPU or the Dask cluster failed.
     """
-    FolderRun(locate(src, storage_options), key, context, progress, device, threads, client).unseal(
-        locate(dst, storage_options), only, privileged
-    )
+    run = FolderRun(locate(src, storage_options), Options(key, context, device, threads), progress, client)
+    run.unseal(locate(dst, storage_options), only, privileged)
 
 
 def verify_folder(
@@ -152,7 +150,7 @@ def verify_folder(
         OSError: A file could not be read.
         DeviceError: The GPU or the Dask cluster failed.
     """
-    FolderRun(locate(src, storage_options), key, context, progress, device, threads, client).verify()
+    FolderRun(locate(src, storage_options), Options(key, context, device, threads), progress, client).verify()
 
 
 def new_folder(

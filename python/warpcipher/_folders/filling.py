@@ -36,7 +36,7 @@ class Workforce(NamedTuple):
     """Who copies the files: this process's threads, or a Dask client's workers."""
 
     progress: Progress | None
-    threads: int | None
+    threads: int  # 0 for all
     client: Any
     sync: bool
 

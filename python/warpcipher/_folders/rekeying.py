@@ -12,7 +12,6 @@ from .._keys.header import SALT_SIZE
 from .._keys.key import Key
 from .._keys.keyring import Keyring
 from .._keys.rewrapping import open_for_rekey, require_each_opens
-from .._options import device_name
 from .._storage.copying import open_replacement
 from .._storage.opening import is_url, open_for_reading
 from .list_files import LIST_CONTEXT, NewList, copies_differ, open_list, spare_faults
@@ -27,9 +26,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from .._keys.interface import SealingKey
-    from .._sealed.engine import Options
     from .._storage.remote.url import Url
-    from .._types import Path, Progress
+    from .._types import Path
     from .list_files import OpenList
     from .metadata import Unset
     from .new_tree import NewTree
@@ -37,18 +35,9 @@ if TYPE_CHECKING:
     from .walk import Found
 
 
-def rekey_folder(
-    path: Path | Url,
-    old: Options,
-    new: SealingKey,
-    out: Path | Url | None,
-    reencrypt: bool,
-    progress: Progress | None,
-    sync: bool = True,
-) -> None:
-    device, threads = device_name(old.device), old.threads or None
-    run = FolderRun(path, old.key, old.context, progress, device, threads, None, sync=sync)
-    is_in_place_here = out is None and not is_url(path)
+def rekey_folder(run: FolderRun, new: SealingKey, out: Path | Url | None, reencrypt: bool) -> None:
+    """`run` has the old keys."""
+    is_in_place_here = out is None and not is_url(run.source.root)
     with _locked(run.source.root) if is_in_place_here else nullcontext():
         opened, is_rekeyed = _open(run, new, reencrypt)
         if opened is None:

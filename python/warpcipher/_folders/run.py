@@ -40,9 +40,9 @@ from .walk import Tree, compare, fingerprint, raise_faults, require_sealable, tr
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable
 
-    from .._keys.interface import AnyKey, SealingKey
+    from .._keys.interface import SealingKey
     from .._storage.remote.url import Url
-    from .._types import Data, Path, Progress
+    from .._types import Path, Progress
     from .list_files import MemberKey, OpenList
     from .metadata import Unset
     from .walk import Found
@@ -52,18 +52,9 @@ class FolderRun:
     """The checked options of one run."""
 
     def __init__(
-        self,
-        src: Path | Url,
-        key: AnyKey,
-        context: Data,
-        progress: Progress | None,
-        device: str,
-        threads: int | None,
-        client: Any,
-        *,
-        sync: bool = True,
+        self, src: Path | Url, options: Options, progress: Progress | None, client: Any, *, sync: bool = True
     ) -> None:
-        self.options = Options(key, context, device, threads)
+        self.options = options
         require_progress(progress)
         if client is not None and not (hasattr(client, "submit") and hasattr(client, "loop")):
             raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}.")
@@ -71,7 +62,7 @@ class FolderRun:
         if self.source.root and client is not None:
             self.source = self.source.anchored()
         self.sync = sync
-        self._workforce = Workforce(progress, threads, client, sync)
+        self._workforce = Workforce(progress, options.threads, client, sync)
 
     def seal(
         self,

@@ -63,17 +63,11 @@ def refuse_passphrase_as_input(arguments: Namespace) -> None:
 
 def refuse_folder_options(arguments: Namespace, *names: str) -> None:
     for name in names:
-        if getattr(arguments, name):
+        if getattr(arguments, name) not in (None, False, []):
             raise InvalidArgument(f"--{name.replace('_', '-')} is for a folder, so it needs -r.")
 
 
-def refuse_scheduler(arguments: Namespace) -> None:
-    if arguments.scheduler is not None:
-        raise InvalidArgument("--scheduler spreads the files of a folder, so it needs -r.")
-
-
 def open_input(arguments: Namespace, *, sealed: bool) -> Input:
-    refuse_scheduler(arguments)
     if sealed and arguments.input == "-" and os.isatty(0):
         raise InvalidArgument("standard input is a terminal. Name a sealed file, or pipe one in.")
     if arguments.input != "-" and is_folder(arguments.input):
@@ -102,13 +96,6 @@ def open_output(arguments: Namespace, source: Input, mode: int, *keys: Protected
         protected=protected,
         source=source,
     )
-
-
-def refuse_terminal(output: Output) -> None:
-    if os.isatty(output.descriptor):
-        raise InvalidArgument(
-            "sealed data is binary, and is not written to a terminal. Use -o, or redirect it."
-        )
 
 
 def read_options(arguments: Namespace, *, confirm: bool = False) -> Options:

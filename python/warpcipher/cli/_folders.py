@@ -1,4 +1,4 @@
-"""seal, unseal, verify and rekey with -r."""
+"""What -r means for seal, unseal, verify and rekey alike."""
 
 import errno
 import os
@@ -8,39 +8,25 @@ from contextlib import contextmanager
 
 from .._errors import InvalidArgument
 from .._folders.run import FolderRun
-from .._storage.opening import locate
 from .._storage.places import exists, is_folder
 from ._cluster import connect
-from ._files import refuse_passphrase_as_input
-from ._secrets import read_secret
+from ._files import read_options, refuse_passphrase_as_input
 from ._terminal import ProgressBar, say
 
 
-def seal(arguments: Namespace) -> None:
-    with _prepare(arguments, confirm=True) as run:
-        run.seal(
-            arguments.output,
-            arguments.follow_links,
-            arguments.keep_links,
-            arguments.exclude,
-            arguments.readable,
-        )
+@contextmanager
+def folder_run(arguments: Namespace, *, confirm: bool = False) -> Iterator[FolderRun]:
+    _require_folders(arguments)
+    options, sync = read_options(arguments, confirm=confirm), not getattr(arguments, "no_sync", False)
+    with (
+        connect(arguments) as client,
+        saying_notes(),
+        ProgressBar(os.path.abspath(str(arguments.input)), arguments.quiet) as bar,
+    ):
+        yield FolderRun(arguments.input, options, bar, client, sync=sync)
 
 
-def unseal(arguments: Namespace) -> None:
-    if arguments.input == "-" and len(arguments.only or ()) > 1:  # --only has taken the folder's name too
-        arguments.input = locate(arguments.only.pop())
-    with _prepare(arguments) as run:
-        run.unseal(arguments.output, arguments.only, arguments.privileged)
-
-
-def verify(arguments: Namespace) -> list[int]:
-    """Returns each file's size."""
-    with _prepare(arguments) as run:
-        return [entry.size for entry in run.verify()]
-
-
-def require_folders(arguments: Namespace) -> None:
+def _require_folders(arguments: Namespace) -> None:
     if arguments.input == "-":
         raise InvalidArgument("-r needs a folder to read. Name one.")
     if getattr(arguments, "output", None) == "-":
@@ -51,21 +37,6 @@ def require_folders(arguments: Namespace) -> None:
     if exists(arguments.input) and not is_folder(arguments.input):
         raise NotADirectoryError(
             errno.ENOTDIR, "Not a folder. For one file, leave out -r", str(arguments.input)
-        )
-
-
-def progress_bar(arguments: Namespace) -> ProgressBar:
-    return ProgressBar(os.path.abspath(str(arguments.input)), arguments.quiet)
-
-
-@contextmanager
-def _prepare(arguments: Namespace, *, confirm: bool = False) -> Iterator[FolderRun]:
-    require_folders(arguments)
-    secret, context = read_secret(arguments, confirm), os.fsencode(arguments.context)
-    sync = not getattr(arguments, "no_sync", False)
-    with connect(arguments) as client, saying_notes(), progress_bar(arguments) as bar:
-        yield FolderRun(
-            arguments.input, secret, context, bar, arguments.device, arguments.threads, client, sync=sync
         )
 
 

@@ -31,9 +31,8 @@ def run(arguments: Namespace) -> None:
     from .._keys.identity import Identity
 
     identity = Identity.generate()
-    _write(
-        arguments, identity._file_text(), arguments.quiet or not os.isatty(2)
-    )  # 2> makes a recipient's file
+    quiet = arguments.quiet or not os.isatty(2)  # 2> makes a recipient's file
+    _write(arguments, identity._file_text(), quiet)
     write_error_line(str(identity.recipient))
 
 

@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from .._access.rekeying import rekey_file
 from .._errors import InvalidArgument
 from .._folders.rekeying import rekey_folder
-from .._sealed.engine import Options
+from .._keys.interface import SealingKey, require_key
 from .._sealed.files import SEALED_MODE
 from .._storage.input import Input
 from .._storage.output import Output
-from ._files import locate_files, open_input, open_output, read_options, refuse_terminal
-from ._folders import progress_bar, require_folders, saying_notes
+from ._files import locate_files, open_input, open_output, read_options
+from ._folders import folder_run
 from ._secrets import add_recipient_option, add_secret_options, read_secret, secret_files
-from ._terminal import ProgressBar
+from ._terminal import ProgressBar, refuse_terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,21 +51,15 @@ def run(arguments: Namespace) -> None:
         refuse_terminal(output := open_output(arguments, source, SEALED_MODE, *protected))
         return output
 
-    def read_both() -> tuple[Options, Options]:
-        old = read_options(arguments)
-        secret = read_secret(new, True, "New passphrase")
-        return old, Options(secret, old.context, arguments.device, arguments.threads)
+    def read_new() -> SealingKey:
+        return require_key(read_secret(new, True, "New passphrase"))
 
-    reencrypt, sync = arguments.reencrypt, not arguments.no_sync
     if arguments.recursive:
-        require_folders(arguments)
-        old, after = read_both()
-        with saying_notes(), progress_bar(arguments) as progress:
-            rekey_folder(arguments.input, old, after.key, arguments.output, reencrypt, progress, sync)
+        with folder_run(arguments) as folder:
+            rekey_folder(folder, read_new(), arguments.output, arguments.reencrypt)
         return
     with open_input(arguments, sealed=True) as source:
-        old, after = read_both()
+        old, new_key = read_options(arguments), read_new()
+        elsewhere = None if arguments.output is None else create
         with ProgressBar(source.name, arguments.quiet) as progress:
-            rekey_file(
-                source, old, after, None if arguments.output is None else create, reencrypt, progress, sync
-            )
+            rekey_file(source, old, new_key, elsewhere, arguments.reencrypt, progress, not arguments.no_sync)

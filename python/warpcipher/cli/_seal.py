@@ -14,11 +14,9 @@ from ._files import (
     open_output,
     read_options,
     refuse_folder_options,
-    refuse_scheduler,
-    refuse_terminal,
 )
 from ._secrets import add_recipient_option
-from ._terminal import ProgressBar
+from ._terminal import ProgressBar, refuse_terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,11 +40,13 @@ def run(arguments: Namespace) -> None:
     if arguments.from_command and (arguments.recursive or arguments.input != "-" or not arguments.program):
         raise InvalidArgument("--from-command takes the place of IN and -r. End with: -- PROGRAM ARG...")
     if arguments.recursive:
-        from ._folders import seal
+        from ._folders import folder_run
 
-        seal(arguments)
+        links = arguments.follow_links, arguments.keep_links
+        with folder_run(arguments, confirm=True) as folder:
+            folder.seal(arguments.output, *links, arguments.exclude, arguments.readable)
         return
-    refuse_folder_options(arguments, "follow_links", "keep_links", "exclude", "readable")
+    refuse_folder_options(arguments, "follow_links", "keep_links", "exclude", "readable", "scheduler")
     with _open_source(arguments) as source, open_output(arguments, source, SEALED_MODE) as output:
         source.allow_empty = arguments.allow_empty
         refuse_terminal(output)
@@ -59,5 +59,4 @@ def _open_source(arguments: Namespace) -> Input:
         return open_input(arguments, sealed=False)
     from ._program_input import ProgramInput
 
-    refuse_scheduler(arguments)
     return ProgramInput(arguments.program)

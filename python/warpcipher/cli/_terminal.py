@@ -54,11 +54,19 @@ def escape_all_text() -> None:
             setattr(sys, name, _EscapingStream(stream))
 
 
+def refuse_terminal(output: Output, what: str = "sealed data", flags: str = "-o") -> None:
+    if os.isatty(output.descriptor):
+        raise InvalidArgument(
+            f"{what} is binary, and is not written to a terminal. Use {flags}, or redirect it."
+        )
+
+
 class TextOnly(Output):
     """Output to a terminal. Text passes, and binary data or a control code is refused."""
 
-    def __init__(self, terminal: Output) -> None:
+    def __init__(self, terminal: Output, flag: str = "-o") -> None:
         super().__init__(terminal.descriptor, terminal.name)
+        self._flag = flag
         self._decoder = codecs.getincrementaldecoder("utf-8")()
 
     def write(self, data: bytes | memoryview) -> None:
@@ -67,9 +75,7 @@ class TextOnly(Output):
         except UnicodeDecodeError:
             is_text = False
         if not is_text:
-            raise InvalidArgument(
-                "the data is binary, and is not written to a terminal. Use -o, or redirect it."
-            )
+            refuse_terminal(self, "the data", self._flag)
         super().write(data)
 
 

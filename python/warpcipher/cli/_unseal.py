@@ -31,13 +31,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.input == "-" and len(arguments.only or ()) > 1:  # --only has taken the folder's name too
+        arguments.input = arguments.only.pop()
     locate_files(arguments)
     if arguments.recursive:
-        from ._folders import unseal
+        from ._folders import folder_run
 
-        unseal(arguments)
+        with folder_run(arguments) as folder:
+            folder.unseal(arguments.output, arguments.only, arguments.privileged)
         return
-    refuse_folder_options(arguments, "only", "privileged")
+    refuse_folder_options(arguments, "only", "privileged", "scheduler")
     with (
         open_input(arguments, sealed=True) as source,
         open_output(arguments, source, UNSEALED_MODE) as output,

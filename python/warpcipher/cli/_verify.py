@@ -6,7 +6,14 @@ from collections.abc import Callable
 
 from .._errors import AuthenticationError
 from .._folders.lookup import Lookup
-from ._files import add_alone_option, add_input_options, locate_files, open_input, read_options
+from ._files import (
+    add_alone_option,
+    add_input_options,
+    locate_files,
+    open_input,
+    read_options,
+    refuse_folder_options,
+)
 from ._terminal import ProgressBar, say
 
 
@@ -18,10 +25,15 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     locate_files(arguments)
     if arguments.recursive:
-        from ._folders import verify
+        from ._folders import folder_run
 
-        report(arguments, str(arguments.input), lambda: verify(arguments))
+        def sizes() -> list[int]:
+            with folder_run(arguments) as folder:
+                return [entry.size for entry in folder.verify()]
+
+        report(arguments, str(arguments.input), sizes)
         return
+    refuse_folder_options(arguments, "scheduler")
     with open_input(arguments, sealed=True) as source:
 
         def size() -> int:

@@ -12,6 +12,7 @@ from support.trees import read_list, seal_list
 from warpcipher._folders.listing import FOLDER, LINK, OUTSIDE_LINK, Entry, Metadata
 from warpcipher._folders.run import FolderRun
 from warpcipher._postgres.cluster import ClusterCopy
+from warpcipher._sealed.engine import Options
 
 GOLDEN = ROOT / "tests/golden"
 KEY = wc.Key.load(GOLDEN / "key-256.key")
@@ -43,7 +44,7 @@ def seeds():
     os.truncate("plain/a", 20_000)
     os.link("plain/a", "plain/c")
     os.setxattr("plain/b", "user.a", b"b")
-    FolderRun("plain", KEY, b"", None, "cpu", 1, None, sync=False).seal("2", readable="b")
+    FolderRun("plain", Options(KEY, b"", "cpu", 1), None, None, sync=False).seal("2", readable="b")
     yield b"\2" + wc.unseal(Path("2/warpcipher.list").read_bytes(), KEY, context=CONTEXT)
 
 
@@ -65,7 +66,7 @@ def check(data):
                 source.encode(), f"{home}/out".encode(), mapping
             )
         else:
-            FolderRun(source, KEY, b"", None, "cpu", 1, None, sync=False).unseal(f"{home}/out")
+            FolderRun(source, Options(KEY, b"", "cpu", 1), None, None, sync=False).unseal(f"{home}/out")
         made = {"out", *(os.path.basename(os.fsdecode(new)) for new in mapping.values())}
     assert set(os.listdir(home)) == made
     assert all(len(os.listdir(above)) == 1 for above in Path(home).parents[:8])

@@ -10,7 +10,7 @@ from ..._keys.key_file import make_private
 from ..._sealed.files import SEALED_MODE, UNSEALED_MODE
 from ..._storage.input import Input
 from ..._storage.output import Output
-from .._terminal import ProgressBar, TextOnly
+from .._terminal import ProgressBar, TextOnly, refuse_terminal
 from .flags import ALGORITHMS, ALIASES
 from .keys import KeyOptions
 from .stream import Copy, Transform, output_of
@@ -101,7 +101,8 @@ def _run_cipher(algorithm: str, flags: Flags, arguments: Namespace) -> None:
             _print_keys(key_options.keys(source), arguments.json)
             return
         with _open_output(flags, file, key_options.protected) as output:
-            _refuse_terminal(flags, output)
+            if not (flags.decrypt or flags.base64):
+                refuse_terminal(output, "encrypted data", "-out or -a")
             keys = key_options.keys(source)
             if flags.print_key:
                 _print_keys(keys, arguments.json)
@@ -133,38 +134,20 @@ def _open_output(flags: Flags, file: Input, protected: list[Protected]) -> Outpu
     return Output.to_path(flags.output, mode=mode, sync=flags.sync, protected=protected, source=file)
 
 
-def _refuse_terminal(flags: Flags, output: Output) -> None:
-    if not (flags.decrypt or flags.base64) and os.isatty(output.descriptor):
-        raise InvalidArgument(
-            "encrypted data is binary, and is not written to a terminal. Use -out or -a, or redirect it."
-        )
-
-
 def _write(
     pieces: Generator[bytes | memoryview, None, None], file: Input, output: Output, flags: Flags, quiet: bool
 ) -> None:
     if file.size is not None and not flags.base64:
         output.reserve(file.size + _LARGEST_OVERHEAD)
+    if to_terminal := os.isatty(output.descriptor):
+        output = TextOnly(output, "-out")
     try:
-        _write_with_progress(_encoded(pieces, flags), file, output, quiet)
+        with ProgressBar(file.name, quiet or to_terminal) as progress:
+            for piece in _encoded(pieces, flags):
+                output.write(piece)
+                progress(file.consumed, None if file.size is None else max(file.consumed, file.size))
     finally:
         pieces.close()
-
-
-def _write_with_progress(
-    pieces: Iterable[bytes | memoryview], file: Input, output: Output, quiet: bool
-) -> None:
-    if to_terminal := os.isatty(output.descriptor):
-        output = TextOnly(output)
-    with ProgressBar(file.name, quiet or to_terminal) as progress:
-        for piece in pieces:
-            try:
-                output.write(piece)
-            except InvalidArgument:
-                raise InvalidArgument(
-                    "the data is binary, and is not written to a terminal. Use -out, or redirect it."
-                ) from None
-            progress(file.consumed, None if file.size is None else max(file.consumed, file.size))
 
 
 def _print_keys(keys: Keys, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from ..._sealed.files import SEALED_MODE, UNSEALED_MODE
 from ..._storage.input import Input
 from ..._storage.pipeline import Piece, Pipeline
 from .._files import add_output_options, open_output
-from .._terminal import ProgressBar
+from .._terminal import ProgressBar, refuse_terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,13 +95,6 @@ def _too_short(name: str, needed: int, size: int) -> InvalidArgument:
     )
 
 
-def _check_luks(source: Input, at: int, **options: Any) -> None:
-    if source.peek(len(_LUKS_MAGIC)) == _LUKS_MAGIC:
-        from .luks import check_options
-
-        check_options(source.name, source.peek, at=at, **options)
-
-
 def _checked_algorithm(arguments: Namespace) -> _core.Algorithm:
     algorithm = _core.Algorithm(parse_algorithm(arguments.algorithm))
     if not (algorithm.mode == "xts" or essiv_algorithm(algorithm.name)):
@@ -128,10 +121,7 @@ def run(arguments: Namespace) -> None:
         open_output(arguments, source, mode, ("the key", key_file_status(arguments.key))) as output,
         ProgressBar(source.name, arguments.quiet) as progress,
     ):
-        if os.isatty(output.descriptor):
-            raise InvalidArgument(
-                "pages are binary, and are not written to a terminal. Use -o, or redirect it."
-            )
+        refuse_terminal(output, "a page")
         if source.isatty():
             raise InvalidArgument(f"{source.name} is a terminal. Name a file, or pipe one in.")
         position = 0
@@ -141,8 +131,11 @@ def run(arguments: Namespace) -> None:
             position += source.skip(at - position)
             if position < at:
                 raise _too_short(source.name, start, position)
-            if at in headers:
-                _check_luks(source, at, algorithm=algorithm, start=start, layout=(page_size, first, step))
+            if at in headers and source.peek(len(_LUKS_MAGIC)) == _LUKS_MAGIC:
+                from .luks import check_options
+
+                check_options(source, at, algorithm, start, (page_size, first, step))
+
         key = read_cipher_key_file(arguments.key, algorithm.name, algorithm.key_size)
         chosen = _PageRange(source, page_size, start, count)
         pipeline = Pipeline(chosen, page_size, 0, arguments.threads or 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..._core import Algorithm
 from ..._errors import InvalidArgument
+from ..._storage.input import Input
 
 _LUKS1 = struct.Struct(">8x32s32s32xI")  # the cipher, its mode, and the data's offset in sectors
 _LUKS2_JSON_START = 4096
@@ -48,21 +49,15 @@ def _read_header(peek: Callable[[int], bytes]) -> _Volume | None:
 
 
 def check_options(
-    name: str,
-    peek: Callable[[int], bytes],
-    *,
-    at: int,
-    algorithm: Algorithm,
-    start: int,
-    layout: tuple[int, int, int],
+    source: Input, at: int, algorithm: Algorithm, start: int, layout: tuple[int, int, int]
 ) -> None:
     """Refuses options that would give garbage.
 
-    The header lies `at` bytes into the input, and `peek(n)` gives its first n bytes. The first page to
-    decrypt lies at `start`, and `layout` is the page size, that page's number and the step.
+    The source stands at the header, `at` bytes into the input. The first page to decrypt lies at `start`,
+    and `layout` is the page size, that page's number and the step.
     """
-    subject = f"{name} has a LUKS header" + (f" at byte {at:,}" if at else "")
-    volume = _read_header(peek)
+    subject = f"{source.name} has a LUKS header" + (f" at byte {at:,}" if at else "")
+    volume = _read_header(source.peek)
     if volume is None:
         if start > at:  # the user knows where the data lies
             return
@@ -77,7 +72,9 @@ def check_options(
         f" --first {volume.first}" if volume.first else ""
     )
     if volume.offset == 0:
-        raise InvalidArgument(f"{name} is a detached LUKS header. Name the data's own file, with {options}.")
+        raise InvalidArgument(
+            f"{source.name} is a detached LUKS header. Name the data's own file, with {options}."
+        )
     into_data = start - at - volume.offset
     is_aligned = into_data >= 0 and layout == (volume.sector_size, volume.first + into_data // _SECTOR, step)
     if not (is_aligned and into_data % volume.sector_size == 0):
