@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._options import require_progress
 from ._search.run import Run
 from ._search.space import Space
 from ._types import Data, Path
@@ -77,8 +78,7 @@ def find_key(
         DeviceError: A device is not usable, fails or misses its test key, or the cluster fails.
         OSError: The checkpoint cannot be read or written.
     """
-    if progress is not None and not callable(progress):
-        raise TypeError(f"progress must be a function, not {type(progress).__name__}.")
+    require_progress(progress)
     space = Space(cipher, pairs, key, unknown)
     run = Run(space, device=device, threads=threads, skip=skip, limit=limit, checkpoint=checkpoint)
     if not space.identifies_key:

@@ -95,6 +95,9 @@ def save_pretrained(
         state_dict: Tensors to save in place of the model's own.
         storage_options: For a URL, the options of its fsspec client, such as credentials.
 
+    Returns:
+        None. The sealed folder is at `path`.
+
     Raises:
         FileExistsError: The folder is not empty.
         InvalidArgument: There are two models, or the weights are not plain tensors in this process.

@@ -12,6 +12,7 @@ from .._sealed.reader import Reader
 from .._sealed.sealer import Sealer
 from .._storage.copying import copy_rest
 from .._storage.file_objects import ObjectInput
+from .._storage.groups import in_groups
 from .._storage.input import changed
 from .._storage.opening import is_url, open_for_reading
 from .._storage.output import NewFile, Output
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from .metadata import Unset
     from .walk import Tree
 
-# Files go to a thread or a worker in groups of up to this many, or until they have this many bytes.
+# Files go to a thread or a worker in groups of up to this many files and bytes.
 _GROUP_FILES, _GROUP_BYTES = 128, 16 << 20
 _GROUP_OBJECTS = 4  # at a URL, where each takes several round trips
 _OVERLAP_FROM = 128 << 20  # a file this large has threads of its own to overlap reading and writing
@@ -47,15 +48,10 @@ class Outcome(NamedTuple):
 
 def grouped(entries: Iterable[Entry], at_url: bool) -> Iterator[list[Entry]]:
     """The largest first, so that none of those is left to run alone at the end."""
-    group, size = [], 0
-    for entry in sorted(entries, key=lambda entry: -entry.size // _GROUP_BYTES):
-        group.append(entry)
-        size += entry.size
-        if len(group) == (_GROUP_OBJECTS if at_url else _GROUP_FILES) or size >= _GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+    ordered = sorted(entries, key=lambda entry: -entry.size // _GROUP_BYTES)
+    return in_groups(
+        ordered, lambda entry: entry.size, _GROUP_BYTES, _GROUP_OBJECTS if at_url else _GROUP_FILES
+    )
 
 
 class FileCopier(NamedTuple):

@@ -12,7 +12,7 @@ from .._errors import InvalidArgument
 from .._folders.reading import Folder
 from .libraries import find
 from .small_files import small_files, unsealed_in_memory
-from .weights import ADAPTER_WEIGHTS, WEIGHTS, find_weights, lazy_state_dict, no_weights, open_weights
+from .weights import ADAPTER_WEIGHTS, WEIGHTS, find_weights, lazy_state_dict, open_weights, require_weights
 
 _OFFLOADING = "would write weights to the disk in the clear. Use more GPUs, more memory or a smaller dtype"
 _REFUSED = {
@@ -86,9 +86,7 @@ def _adapter_weights(cls: type, folder: Folder, path: str, subfolder: str, optio
     """PEFT reads them by path, like the small files. The base model is never looked for by its name."""
     if "model" not in options or cls.__name__.startswith("Auto"):
         raise InvalidArgument(f"an adapter needs its base model. {_ADAPTER_REMEDY}")
-    if not (name := find_weights(folder, subfolder, ADAPTER_WEIGHTS)):
-        raise no_weights(path, ADAPTER_WEIGHTS)
-    return name
+    return require_weights(folder, path, subfolder, ADAPTER_WEIGHTS)
 
 
 def _load_model(
@@ -106,8 +104,7 @@ def _load_model(
         options["generation_config"] = _read_generation_config(plain, given)
     variant, stored_name = options.pop("variant", None), getattr(config, "transformers_weights", None)
     weights = stored_name.removesuffix(".index.json") if stored_name else WEIGHTS
-    if not (name := find_weights(folder, subfolder, weights, variant)):
-        raise no_weights(path, weights, variant)
+    name = require_weights(folder, path, subfolder, weights, variant)
     extras = [find_weights(folder, subfolder, extra) for extra in getattr(type(config), "extra_files", ())]
     with ExitStack() as stack:
         state_dict = {}

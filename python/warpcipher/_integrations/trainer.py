@@ -17,7 +17,7 @@ from .._storage.opening import locate
 from ..safetensors import load_file, load_model
 from . import saving
 from .libraries import find
-from .weights import ADAPTER_WEIGHTS, WEIGHTS, find_weights, no_weights
+from .weights import ADAPTER_WEIGHTS, WEIGHTS, require_weights
 
 OPTIMIZER, SCHEDULER, STATE = "optimizer.pt", "scheduler.pt", "trainer_state.json"
 _ARGUMENTS = "training_args.bin"
@@ -31,11 +31,7 @@ def check_settings(settings: Any) -> None:
             "output_dir is a URL, where Trainer can neither find nor delete checkpoints. Name a local "
             "folder. save_model() and resume_from_checkpoint do take a URL."
         )
-    _refuse_plain_copies(settings)
-
-
-def _refuse_plain_copies(settings: Any) -> None:
-    """With these, weights would be written or sent without going through the hooks."""
+    # With these, weights would be written or sent without going through the hooks.
     reporters, uploads = settings.report_to or (), "would save a plain model to upload. Turn it off"
     engine = settings.distributed_state.distributed_type.value
     for is_on, cause in [
@@ -120,20 +116,14 @@ def load_weights(model: Any, folder: Folder, path: str) -> None:
     if adapters := saving.adapters_of(model):
         prefix = "" if saving.is_peft_model(model) else saving.ADAPTER_PREFIX
         for adapter, subfolder in adapters.items():
-            with _member(folder, path, subfolder, ADAPTER_WEIGHTS) as member:
+            with folder.open(require_weights(folder, path, subfolder, ADAPTER_WEIGHTS)) as member:
                 tensors = {name.removeprefix(prefix): each for name, each in load_file(member, key).items()}
             result = find("peft:set_peft_model_state_dict")(model, tensors, adapter)
             _require_match(path, result.unexpected_keys)
         return
-    with _member(folder, path, "", WEIGHTS) as member:
+    with folder.open(require_weights(folder, path, "", WEIGHTS)) as member:
         missing, _ = load_model(model, member, key, strict=False)
     _require_match(path, sorted(set(missing) - set(getattr(model, "_keys_to_ignore_on_save", None) or ())))
-
-
-def _member(folder: Folder, path: str, subfolder: str, name: str) -> Any:
-    if (found := find_weights(folder, subfolder, name)) is None:
-        raise no_weights(path, name)
-    return folder.open(found)
 
 
 def _require_match(path: str, differing: list[str]) -> None:

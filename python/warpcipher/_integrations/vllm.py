@@ -14,7 +14,7 @@ from .._keys.loading import load_key
 from ..safetensors import safe_open
 from .libraries import find
 from .serving import check_served_files
-from .weights import WEIGHTS, find_weights, no_weights
+from .weights import WEIGHTS, require_weights
 
 _LOADERS = "vllm.model_executor.model_loader"
 _SETTINGS = ("key", "context", "folder")
@@ -75,8 +75,7 @@ class SealedLoader(find(f"{_LOADERS}.default_loader:DefaultModelLoader")):  # ty
             raise InvalidArgument(
                 f"this model also needs {source.model_or_path}, which is not in its folder."
             )
-        if (member := find_weights(self._folder, source.subfolder or ".", WEIGHTS)) is None:
-            raise no_weights(self._path, WEIGHTS)
+        member = require_weights(self._folder, self._path, source.subfolder or ".", WEIGHTS)
         self.counter_before_loading_weights = self.counter_before_loading_weights or time.perf_counter()
         with self._folder.open(member) as file, safe_open(file, self._key, device=self._device) as weights:
             for name in weights.offset_keys():

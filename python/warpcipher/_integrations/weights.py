@@ -14,6 +14,7 @@ from .._models import frameworks, tensors
 from .._models.checkpoint import Checkpoint
 from .._models.layout import TensorInfo
 from .._models.read_ahead import MAX_BYTES_AHEAD
+from .._storage.groups import in_groups
 from .libraries import find
 
 WEIGHTS, ADAPTER_WEIGHTS = "model.safetensors", "adapter_model.safetensors"
@@ -35,9 +36,12 @@ def find_weights(folder: Folder, subfolder: str, name: str, variant: str | None 
     return next(filter(folder.names().__contains__, wanted), None)
 
 
-def no_weights(path: str, name: str, variant: str | None = None) -> InvalidArgument:
+def require_weights(folder: Folder, path: str, subfolder: str, name: str, variant: str | None = None) -> str:
+    """As `find_weights`. `path` is the folder's, for the error."""
+    if found := find_weights(folder, subfolder, name, variant):
+        return found
     whole, index = names_of_weights(name, variant)
-    return InvalidArgument(
+    raise InvalidArgument(
         f"{path} lists neither {whole} nor {index}. Check the path. Weights in another format must be saved "
         "as safetensors before they are sealed."
     )
@@ -58,9 +62,8 @@ class TensorGroups:
     def __init__(self, checkpoint: Checkpoint, names: Iterable[str]) -> None:
         """`names` are in the order in which they will probably be taken."""
         self._checkpoint = checkpoint
-        requests = [(entry, entry.array_shape) for entry in map(checkpoint.entry, names)]
-        groups = tensors.groups(requests, MAX_BYTES_AHEAD)
-        self._unread = {entry.name: group for group in groups for entry, _ in group}
+        groups = in_groups(names, lambda name: checkpoint.entry(name).size, MAX_BYTES_AHEAD)
+        self._unread = {name: group for group in groups for name in group}
         self._ready: dict[str, tuple[int | None, Any]] = {}  # the GPU, and the tensor
         self._lock = threading.Lock()
 
@@ -69,10 +72,9 @@ class TensorGroups:
         framework = frameworks.choose("pt", device if device.type == "cuda" else "cpu")
         with self._lock:
             if group := self._unread.get(name):
-                read = tensors.read(self._checkpoint, framework, group)
-                for (entry, _), tensor in zip(group, read, strict=True):
-                    del self._unread[entry.name]
-                    self._ready[entry.name] = framework.gpu, tensor
+                for each, tensor in tensors.read_whole(self._checkpoint, framework, group).items():
+                    del self._unread[each]
+                    self._ready[each] = framework.gpu, tensor
             gpu, tensor = self._ready.pop(name, (None, None))
         if tensor is None or gpu != framework.gpu:
             return tensors.Slice(self._checkpoint, framework, self._checkpoint.entry(name))[...]

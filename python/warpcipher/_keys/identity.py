@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .._errors import AuthenticationError, Error, InvalidArgument
 from .._extras import require
 from .age import call, key_lines, pyrage, reason, start_plugin
-from .key_file import decode, key_file_status, read_content, write_key_file
+from .key_file import decode, read_content, write_key_file
 from .recipient import Recipient, encrypt_to, is_recipient, short_hash
 from .wrapper import Wrapper
 
@@ -65,7 +65,6 @@ class Identity(Wrapper):
                 passphrase.
             OSError: It cannot be read.
         """
-        key_file_status(path)
         name = os.fsdecode(path)
         return parse_identity(read_content(name), name, None if passphrase is None else lambda: passphrase)
 

@@ -8,16 +8,9 @@ from .. import _core
 from .._arrays.views import host_bytes
 from .._errors import AuthenticationError, InvalidArgument
 from .._options import whole_number
-from .header import (
-    KEY_HEADER_SIZE,
-    PASSPHRASE_MAGIC,
-    Header,
-    matching_header,
-    too_short,
-    wrong_secret,
-)
+from .header import KEY_HEADER_SIZE, PASSPHRASE_MAGIC, Header, matching_header, too_short, wrong_secret
 from .interface import SealingKey
-from .key_file import holds_key, key_file_status, read_key_file, write_key_file
+from .key_file import holds_key, parse_key, read_content, write_key_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,8 +94,7 @@ class Key(SealingKey):
             InvalidArgument: The file holds no key, or `path` is itself a key in hex.
             OSError: It cannot be read.
         """
-        key_file_status(path)  # which refuses a key in the place of a name
-        return cls.from_bytes(read_key_file(path, KEY_SIZES))
+        return cls.from_bytes(parse_key(read_content(name := os.fsdecode(path)), name, KEY_SIZES))
 
     def save(self, path: Path) -> None:
         """Writes a key file, in hex, that only its owner can read.

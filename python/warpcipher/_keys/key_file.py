@@ -62,6 +62,7 @@ def key_file_status(path: Path, key_size: int = 16) -> os.stat_result:
 
 def read_content(name: str, remedy: str = _REMEDY, most: int = LARGEST_FILE) -> bytes:
     """A pipe can be read only once, so a file whose kind is not known is read first, and then parsed."""
+    key_file_status(name)  # which refuses a key in the place of a name
     with open(name, "rb") as file:
         content = file.read(most + 1)
     if len(content) > most:
@@ -74,17 +75,13 @@ def parse_key(content: bytes, name: str, sizes: tuple[int, ...]) -> bytes:
     return bytes.fromhex(_parse_digits(content, name, sizes, _REMEDY, if_text))
 
 
-def read_key_file(path: Path, sizes: tuple[int, ...]) -> bytes:
-    return parse_key(read_content(name := os.fsdecode(path)), name, sizes)
-
-
 def holds_key(path: Path, key: bytes) -> bool:
     """Whether this regular file is a key file with this key. Its start rules out most others quickly."""
     try:
         with open(path, "rb", buffering=0) as file:
             start = file.read(128)
         is_hex = hex_digits(decode(start)[0].removesuffix("\ufffd"))[1] is None
-        return start == key or (is_hex and read_key_file(path, (len(key),)) == key)
+        return start == key or (is_hex and _read_digits(os.fsdecode(path), (len(key),), "") == key.hex())
     except (FileNotFoundError, PermissionError, InvalidArgument):  # the key was not read from this one
         return False
 

@@ -108,7 +108,7 @@ class Keyring(SealingKey):
         writers: dict[tuple[str, str], Wrapper] = {}
         for member in self._members:
             earlier = writers.setdefault(member._label, member)
-            if _source(earlier) != _source(member):
+            if earlier._origin != member._origin:
                 raise InvalidArgument(
                     "a file takes one passphrase, and one provider of each name, but "
                     f"{describe_all([member._label])} was given twice."
@@ -167,10 +167,3 @@ def _wrappers(keys: object) -> Iterator[Wrapper]:
                 "key must be a Key, a Passphrase, an Identity, a Recipient, a KeyProvider or a list of them, "
                 f"not {type(key).__name__}. Use Key.from_bytes(raw), Passphrase(text) or load_key(name)."
             )
-
-
-def _source(member: Wrapper) -> object:
-    """Tells apart two keys whose slots would have the same type and id."""
-    if isinstance(member, ProviderWrapper):
-        return member.provider
-    return member.key if isinstance(member, SecretWrapper) else None

@@ -6,7 +6,7 @@ import os
 
 from .._errors import InvalidArgument, escaped
 from .key import KEY_SIZES, Key
-from .key_file import decode, hex_digits, key_file_status, parse_key, read_content
+from .key_file import decode, hex_digits, parse_key, read_content
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,6 @@ def load_key(source: Path) -> Key | Identity | KmsKey:
 def load_key_asking(source: Path, ask: Callable[[], str] | None) -> Key | Identity | KmsKey:
     """`ask` gives the passphrase of an encrypted identity file."""
     if names_file(source):
-        key_file_status(source)
         return parse_key_file(read_content(name := os.fsdecode(source)), name, ask)
     assert isinstance(source, str)
     if not source.startswith("env:"):

@@ -51,7 +51,7 @@ class ProviderWrapper(Wrapper):
     def __init__(self, provider: KeyProvider) -> None:
         if not isinstance(provider.name, str) or not provider.name:
             raise InvalidArgument("a KeyProvider's name must be text, and not empty.")
-        self.provider = provider
+        self.provider = self._origin = provider
         self._label = "provider", provider.name
 
     def _wrap(self, data_key: bytes, binding: bytes) -> bytes:

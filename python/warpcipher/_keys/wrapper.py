@@ -24,6 +24,7 @@ class Wrapper:
 
     _label: tuple[str, str]  # the type and the id of its slots
     _secret = b""  # bytes that only its holder knows, and that nobody can guess
+    _origin: object = None  # tells apart two keys whose slots would have the same type and id
     _can_open = True
 
     def _wrap(self, data_key: bytes, binding: bytes) -> bytes:
@@ -49,7 +50,7 @@ class SecretWrapper(Wrapper):
     """A `Key` or a `Passphrase`. Its slot is the data key as sealed data."""
 
     def __init__(self, key: SealingKey) -> None:
-        self.key = key
+        self.key = self._origin = key
         if isinstance(key, Key):
             self._secret = key.to_bytes()
             self._label = "key", hmac.digest(self._secret, b"warpcipher/key-id/v1\x01", "sha512")[:8].hex()

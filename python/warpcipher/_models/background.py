@@ -76,7 +76,10 @@ def wait_for_last() -> None:
 
 @cache
 def _wait_before_executors_stop() -> None:
-    """Exit stops those before it waits for threads, and a URL's client needs one to look up its host."""
+    """Exit stops those before it waits for threads, and a URL's client needs one to look up its host.
+
+    No public hook runs before that: `atexit`'s come after both.
+    """
     import_module("concurrent.futures.thread")  # whose hook then runs after ours
     with suppress(RuntimeError):  # exit has just begun
         threading._register_atexit(wait_for_last)  # type: ignore[attr-defined]
@@ -109,8 +112,8 @@ def save(views: list[View], options: Options, open_output: Callable[[], Output])
                 future.set_result(None)
 
         # Exit waits for a thread that is no daemon, unless it has begun already.
-        if threading.main_thread().is_alive() and start_thread(write, daemon=False):
-            _wait_before_executors_stop()
-        else:
+        if not (threading.main_thread().is_alive() and start_thread(write, daemon=False)):
             write()
+        elif not output.is_direct:
+            _wait_before_executors_stop()
         return future

@@ -56,11 +56,6 @@ class TensorInfo(NamedTuple):
         return (self.size,) if rest else (*self.shape[:-1], row)
 
 
-class Layout(NamedTuple):
-    entries: list[TensorInfo]  # in the file's order
-    metadata: dict[str, str] | None
-
-
 class MalformedHeader(Exception):
     """What is wrong with a header."""
 
@@ -74,7 +69,8 @@ def header_length(start: bytes, file_size: int) -> int:
     return length
 
 
-def parse(header: bytes, file_size: int) -> Layout:
+def parse(header: bytes, file_size: int) -> tuple[list[TensorInfo], dict[str, str] | None]:
+    """The tensors, in the file's order, and the metadata."""
     try:
         fields = json.loads(header.decode(), object_pairs_hook=_without_repeats)
         # Python reads NaN and lone surrogates, which this refuses.
@@ -97,7 +93,7 @@ def parse(header: bytes, file_size: int) -> Layout:
         end += entry.size
     if end != file_size:
         raise MalformedHeader(f"its tensors end at byte {end:,}, and it has {file_size:,}")
-    return Layout(entries, metadata)
+    return entries, metadata
 
 
 def serialize(entries: Iterable[TensorInfo], metadata: Mapping[str, str] | None) -> bytes:

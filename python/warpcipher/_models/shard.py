@@ -59,7 +59,7 @@ class Shard:
             except AuthenticationError as error:
                 raise _with_tensor_names(error, [entry for entry, _ in group]) from None
 
-    def _read_layout(self) -> layout.Layout:
+    def _read_layout(self) -> tuple[list[TensorInfo], dict[str, str] | None]:
         sealed = self._sealed
         try:
             length = layout.header_length(sealed.read(0, layout.LENGTH_BYTES), sealed.size)

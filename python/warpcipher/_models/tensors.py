@@ -1,10 +1,11 @@
 """Reading whole tensors and slices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 from .._arrays.views import view_of
+from .._storage.groups import in_groups
 from .checkpoint import Checkpoint
 from .frameworks import Framework
 from .layout import TensorInfo
@@ -16,7 +17,7 @@ Request = tuple[TensorInfo, tuple[int, ...]]
 def read(checkpoint: Checkpoint, framework: Framework, requests: Iterable[Request]) -> list[Any]:
     """Decrypts each request into a new tensor."""
     tensors = []
-    for group in groups(requests, framework.max_pending_bytes):
+    for group in in_groups(requests, lambda request: request[0].size, framework.max_pending_bytes):
         buffers = [framework.empty(entry, shape) for entry, shape in group]
         checkpoint.fill(
             (entry, view_of(memory, "a tensor"))
@@ -31,18 +32,6 @@ def read(checkpoint: Checkpoint, framework: Framework, requests: Iterable[Reques
 def read_whole(checkpoint: Checkpoint, framework: Framework, names: list[str]) -> dict[str, Any]:
     requests = [(entry, entry.array_shape) for entry in map(checkpoint.entry, names)]
     return dict(zip(names, read(checkpoint, framework, requests), strict=True))
-
-
-def groups(requests: Iterable[Request], max_bytes: int) -> Iterator[list[Request]]:
-    group: list[Request] = []
-    size = 0
-    for entry, shape in requests:
-        if group and size + entry.size > max_bytes:
-            yield group
-            group, size = [], 0
-        group.append((entry, shape))
-        size += entry.size
-    yield group
 
 
 class Slice:

@@ -8,12 +8,14 @@ import re
 import struct
 import threading
 from hmac import compare_digest
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._core import postgres
 from .._errors import InvalidArgument
 from .._folders.creation import WRITE_SIZE
 from .._folders.listing import shown
+from .._storage.groups import in_groups
 from .._storage.input import changed, errors_about
 from ..hazmat import Aead, Pages
 
@@ -97,20 +99,13 @@ class Piece(NamedTuple):
 
 def piece_groups(files: Iterable[RelationFile]) -> Iterator[list[Piece]]:
     """Each has one tablespace, and so one key."""
-    group: list[Piece] = []
-    filled = 0
-    for file in files:
-        for offset in range(0, file.entry.size, _PIECE_SIZE):
-            size = min(_PIECE_SIZE, file.entry.size - offset)
-            if group and (
-                filled + size > _GROUP_SIZE or file.relation.tablespace != group[0].file.relation.tablespace
-            ):
-                yield group
-                group, filled = [], 0
-            group.append(Piece(file, offset, size))
-            filled += size
-    if group:
-        yield group
+    pieces = (
+        Piece(file, offset, min(_PIECE_SIZE, file.entry.size - offset))
+        for file in files
+        for offset in range(0, file.entry.size, _PIECE_SIZE)
+    )
+    for _, alike in groupby(pieces, lambda piece: piece.file.relation.tablespace):
+        yield from in_groups(alike, lambda piece: piece.size, _GROUP_SIZE)
 
 
 class PageCopier:

@@ -96,7 +96,6 @@ def _recipients(word: str) -> list[Recipient]:
     except InvalidArgument:
         if is_recipient(word) and not os.path.exists(word):
             raise
-    key_file_status(word)
     return parse_recipients(decode(read_content(word, "Give a file of public keys.", _LARGEST_LIST))[0], word)
 
 
