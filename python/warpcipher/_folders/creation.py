@@ -89,9 +89,8 @@ class WithHoles(Output):
 
 def create_empty_file(place: bytes, size: int) -> None:
     """An empty file, for many threads to open by name and fill."""
-    with errors_about(shown(place)):
-        with Output(_open_named(place), shown(place)) as output:
-            _core.reserve_space(output.descriptor, size)
+    with errors_about(shown(place)), Output(_open_named(place), shown(place)) as output:
+        _core.reserve_space(output.descriptor, size)
 
 
 def _open_named(place: bytes) -> int:

@@ -56,9 +56,13 @@ def escape_all_text() -> None:
 
 def refuse_terminal(output: Output, what: str = "sealed data", flags: str = "-o") -> None:
     if os.isatty(output.descriptor):
-        raise InvalidArgument(
-            f"{what} is binary, and is not written to a terminal. Use {flags}, or redirect it."
-        )
+        raise _is_binary(what, flags)
+
+
+def _is_binary(what: str, flags: str) -> InvalidArgument:
+    return InvalidArgument(
+        f"{what} is binary, and is not written to a terminal. Use {flags}, or redirect it."
+    )
 
 
 class TextOnly(Output):
@@ -75,7 +79,7 @@ class TextOnly(Output):
         except UnicodeDecodeError:
             is_text = False
         if not is_text:
-            refuse_terminal(self, "the data", self._flag)
+            raise _is_binary("the data", self._flag)
         super().write(data)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 
 from ... import _core
@@ -19,7 +18,6 @@ from .._terminal import ProgressBar, refuse_terminal
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
-    from typing import Any
 
 _LUKS_MAGIC = b"LUKS\xba\xbe"
 
