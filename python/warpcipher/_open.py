@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._keys.interface import AnyKey
-    from ._storage.opening import StorageOptions
-    from ._types import Data, Path, Progress
+    from ._types import Data, Path, Progress, StorageOptions
 
 
 def unseal_file(

@@ -28,14 +28,13 @@ from ._sealed.reader import Reader
 from ._sealed.unsealer import Unsealer
 from ._storage.opening import is_path, is_url, open_for_reading
 from ._storage.output import LIST_NAME
-from ._storage.remote.url import Url
+from ._storage.remote.url import Details, Url
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from ._folders.reading import Folder
     from ._keys.interface import AnyKey
-    from ._storage.remote.url import Details
     from ._types import Data, Path
 
 __all__ = ["SealedFileSystem"]

@@ -7,15 +7,15 @@ This mirrors the safetensors library. A file is an ordinary safetensors file, se
 GPU are encrypted and decrypted there, so only ciphertext passes through host memory.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
+from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from ._arrays.views import view_of
 from ._errors import InvalidArgument
 from ._folders.writing import MemberWriter
+from ._keys.interface import AnyKey
 from ._models import background, frameworks, layout
 from ._models import tensors as _tensors
 from ._models.checkpoint import Checkpoint
@@ -25,13 +25,7 @@ from ._sealed.extents import wait_for
 from ._sealed.files import SEALED_MODE, output_for
 from ._sealed.sealer import Sealer
 from ._storage.opening import is_path, is_url, locate
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-    from ._keys.interface import AnyKey
-    from ._storage.opening import StorageOptions
-    from ._types import Data
+from ._types import Data, StorageOptions
 
 __all__ = ["load_file", "load_model", "safe_open", "save_file", "save_model"]
 

@@ -6,12 +6,10 @@
 Unsealed, the folder is an ordinary checkpoint. Tested with PyTorch 2.11 and 2.16.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._errors import InvalidArgument
 from ._folders.api import open_folder
@@ -19,12 +17,9 @@ from ._integrations import distributed
 from ._integrations.distributed import Assignment, MemberFiles, Report
 from ._integrations.libraries import find
 from ._integrations.saving import create
+from ._keys.interface import AnyKey
 from ._sealed.engine import Options
-
-if TYPE_CHECKING:
-    from ._keys.interface import AnyKey
-    from ._storage.opening import StorageOptions
-    from ._types import Data, Path
+from ._types import Data, Path, StorageOptions
 
 __all__ = ["SealedReader", "SealedWriter"]
 

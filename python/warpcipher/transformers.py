@@ -7,8 +7,6 @@ No plaintext reaches the disk, and nothing in those libraries is patched. Tested
 5.27, and PEFT 0.21 and 0.22.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,18 +14,15 @@ from typing import TYPE_CHECKING, Any
 
 from ._errors import InvalidArgument
 from ._folders.api import open_folder
+from ._folders.reading import Folder
+from ._folders.writing import NewFolder
 from ._integrations import loading, saving
 from ._integrations import trainer as _steps
 from ._integrations.libraries import find
 from ._integrations.small_files import contents_of, scratch_in_memory, small_files, unsealed_in_memory
+from ._keys.interface import AnyKey
 from ._sealed.engine import Options
-
-if TYPE_CHECKING:
-    from ._folders.reading import Folder
-    from ._folders.writing import NewFolder
-    from ._keys.interface import AnyKey
-    from ._storage.opening import StorageOptions
-    from ._types import Data, Path
+from ._types import Data, Path, StorageOptions
 
 __all__ = ["SealedCheckpoints", "from_pretrained", "save_pretrained"]
 

@@ -1,10 +1,8 @@
 """`inspect`: what can be told of a file without a key."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._errors import Error, InvalidArgument
 from .._keys.header import PASSPHRASE_MAGIC, WRAPPED_MAGIC
@@ -14,13 +12,11 @@ from .._keys.loading import parse_key_file
 from .._keys.recipient import parse_recipients
 from .._keys.slots import read_slots
 from .._storage.foreign import FOREIGN_PROBE_SIZE, foreign_format
+from .._storage.input import Input
 from .._storage.opening import is_path, is_url, locate, open_for_reading
 from .._storage.output import LIST_NAME, SPARE_NAME
 from .._storage.places import is_folder, within
-
-if TYPE_CHECKING:
-    from .._storage.input import Input
-    from .._storage.opening import StorageOptions
+from .._types import StorageOptions
 
 
 class Slot(NamedTuple):

@@ -1,14 +1,12 @@
 """`rekey`: what is read, and what is replaced."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from .._errors import InvalidArgument
 from .._folders.rekeying import rekey_folder
 from .._folders.run import FolderRun
-from .._keys.interface import require_key
+from .._keys.interface import AnyKey, SealingKey, require_key
 from .._keys.rewrapping import open_for_rekey
 from .._options import require_progress
 from .._sealed.engine import Options
@@ -16,19 +14,11 @@ from .._sealed.files import SEALED_MODE, output_for
 from .._sealed.rekeying import copy_reencrypted, copy_rewrapped
 from .._sealed.unsealer import Unsealer
 from .._storage.copying import copy_rest, open_replacement
-from .._storage.input import changed
+from .._storage.input import Input, changed
 from .._storage.opening import locate, open_for_reading
-from .._storage.output import sealed_folders_above
+from .._storage.output import Output, sealed_folders_above
 from .._storage.places import is_folder
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from .._keys.interface import AnyKey, SealingKey
-    from .._storage.input import Input
-    from .._storage.opening import StorageOptions
-    from .._storage.output import Output
-    from .._types import Data, Path, Progress
+from .._types import Data, Path, Progress, StorageOptions
 
 
 def rekey(

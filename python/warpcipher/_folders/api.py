@@ -1,22 +1,16 @@
 """Sealed folders in Python."""
 
-from __future__ import annotations
+from collections.abc import Iterable
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
+from .._keys.interface import AnyKey
 from .._sealed.engine import Options
 from .._storage.opening import locate
+from .._types import Data, Path, Progress, StorageOptions
 from .reading import Folder
 from .run import FolderRun
 from .walk import tree_at
 from .writing import NewFolder
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from .._keys.interface import AnyKey
-    from .._storage.opening import StorageOptions
-    from .._types import Data, Path, Progress
 
 
 def seal_folder(

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._errors import AuthenticationError
+from .._sealed.engine import Options
 from .._sealed.files import SEALED_MODE, UNSEALED_MODE
 from .._sealed.reader import Reader
 from .._sealed.sealer import Sealer
 from .._storage.copying import copy_rest
 from .._storage.file_objects import ObjectInput
 from .._storage.groups import in_groups
-from .._storage.input import changed
+from .._storage.input import Input, changed
 from .._storage.opening import is_url, open_for_reading
 from .._storage.output import NewFile, Output
+from .._types import Progress
 from .creation import WithHoles, new_file
 from .listing import CLEAR, Entry, not_as_listed, shown
 from .members import open_member, read_clear
-from .metadata import restore
-from .walk import fingerprint
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
-    from .._sealed.engine import Options
-    from .._storage.input import Input
-    from .._types import Progress
-    from .metadata import Unset
-    from .walk import Tree
+from .metadata import Unset, restore
+from .walk import Tree, fingerprint
 
 # Files go to a thread or a worker in groups of up to this many files and bytes.
 _GROUP_FILES, _GROUP_BYTES = 128, 16 << 20

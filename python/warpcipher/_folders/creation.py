@@ -1,12 +1,10 @@
 """Creating the files, folders and links of a new tree."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from .. import _core
 from .._sealed.files import SEALED_MODE
@@ -14,14 +12,9 @@ from .._storage.input import errors_about
 from .._storage.opening import is_url
 from .._storage.output import NO_HARD_LINKS, Output, link_unnamed, open_unnamed
 from .._storage.remote.output import new_part
-from .listing import FOLDER_KINDS, shown
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from .._storage.remote.url import Url
-    from .listing import Entry
-    from .walk import Tree
+from .._storage.remote.url import Url
+from .listing import FOLDER_KINDS, Entry, shown
+from .walk import Tree
 
 # A larger write makes the page cache take whole free blocks of memory, which a virtual machine has often
 # handed back to its host. Faulting those in again can make a copy three times as slow.

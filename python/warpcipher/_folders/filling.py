@@ -1,33 +1,26 @@
 """Copying a folder's files into a new tree: keep an interrupted run's, and spread the rest over workers."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
+from collections.abc import Callable, Container
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._core import CPU
 from .._errors import AuthenticationError
 from .._storage.opening import is_url
+from .._types import Progress
 from .copier import FileCopier, Outcome, grouped
 from .creation import make_folders
 from .journal import Finished, Journal
-from .listing import FOLDER
+from .listing import FOLDER, Entry
+from .metadata import Unset
+from .new_tree import NewTree
 from .spread import ProgressMeter, on_threads, on_workers, share_threads
 from .syncing import Syncer
-from .walk import Tree, fingerprint, raise_faults
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Container
-
-    from .._types import Progress
-    from .listing import Entry
-    from .metadata import Unset
-    from .new_tree import NewTree
-    from .walk import Found
+from .walk import Found, Tree, fingerprint, raise_faults
 
 _OBJECTS_IN_FLIGHT = 8  # which wait for the network, so the number of cores says nothing
 

@@ -1,30 +1,23 @@
 """The record of which files an unfinished run has done (docs/folders.md)."""
 
-from __future__ import annotations
-
 import json
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._errors import Error
 from .._keys.folder import earlier_keys
+from .._keys.interface import SealingKey
 from .._sealed.memory import seal, unseal
 from .list_files import LIST_CONTEXT, NewList
-from .new_tree import JOURNAL_NAME
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from .._keys.interface import SealingKey
-    from .new_tree import NewTree
-
-    _Keys = tuple[SealingKey, SealingKey]  # as `_folder_keys` gives them
+from .new_tree import JOURNAL_NAME, NewTree
 
 _CONTEXT = b"warpcipher/journal/v2\0"
 _SYNC_SECONDS = 30
+_Keys = tuple[SealingKey, SealingKey]  # as `_folder_keys` gives them
 
 
 class Finished(NamedTuple):

@@ -1,31 +1,23 @@
 """The files that hold a folder's list and its spare, and the keys that come with them."""
 
-from __future__ import annotations
-
 import errno
 import io
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._errors import AuthenticationError, Error
 from .._keys.folder import ListKey
 from .._keys.header import WRAPPED_MAGIC
-from .._keys.interface import MEMBER_CONTEXT
+from .._keys.interface import MEMBER_CONTEXT, SealingKey
 from .._sealed.engine import Options
 from .._sealed.memory import seal
 from .._sealed.unsealer import Unsealer
 from .._storage.opening import open_for_reading
 from .creation import new_file
-from .listing import LIST_NAME, SPARE_NAME, pack, parse, require_list_size, shown
-from .walk import is_half_written
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from .._keys.interface import SealingKey
-    from .listing import Entry, Listing
-    from .walk import Tree
+from .listing import LIST_NAME, SPARE_NAME, Entry, Listing, pack, parse, require_list_size, shown
+from .walk import Tree, is_half_written
 
 LIST_CONTEXT = b"warpcipher/list/v1\0"  # in every version, so that an old reader can name the version
 _PIECE = 1 << 20

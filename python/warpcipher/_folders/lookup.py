@@ -7,7 +7,7 @@ import os
 from .._errors import Error
 from .._keys.interface import MEMBER_CONTEXT, is_member
 from .._sealed.unsealer import Unsealer
-from .._storage.input import on_failure
+from .._storage.input import Input, on_failure
 from .._storage.opening import is_url, open_for_reading
 from .._storage.output import sealed_folders_above
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .._sealed.engine import Options
-    from .._storage.input import Input
     from .reading import Folder
 
 

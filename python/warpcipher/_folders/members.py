@@ -1,27 +1,20 @@
 """Opening the file that an entry names."""
 
-from __future__ import annotations
-
 import hashlib
 import io
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from .._arrays.views import view_of
 from .._errors import AuthenticationError
 from .._keys.key import Key
+from .._sealed.engine import Options
 from .._sealed.sealer import Sealer
 from .._sealed.unsealer import Unsealer
 from .._storage.file_objects import ObjectInput, ObjectOutput
-from .listing import CLEAR, not_as_listed
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from .._sealed.engine import Options
-    from .._storage.input import Input
-    from .._types import Progress
-    from .listing import Entry
+from .._storage.input import Input
+from .._types import Progress
+from .listing import CLEAR, Entry, not_as_listed
 
 _PIECE = 1 << 19
 

@@ -1,21 +1,14 @@
 """Reading and restoring what a file has besides its bytes: time, owner, attributes, hard links and holes."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
 import warnings
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
 
 from .._storage.copying import ACCESS_ACL, attribute_names
 from .._storage.input import naming
-from .listing import FOLDER_KINDS, LINK_KINDS, Metadata, shown
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
-    from .listing import Entry
+from .listing import FOLDER_KINDS, LINK_KINDS, Entry, Metadata, shown
 
 # What was not restored, and the entry's path.
 Unset = tuple[str, bytes]

@@ -5,28 +5,22 @@ The partial folder lies beside the target. If the target exists, it may be a mou
 folder lies inside it. The entries are then moved up one by one. After a kill, the next run moves them back.
 """
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import hashlib
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from .._errors import InvalidArgument
 from .._storage.input import errors_about, naming
 from .._storage.output import PARTIAL_NAME, refuse_sealed_folder
 from .listing import LIST_NAME, ROOT, shown
 from .syncing import Syncer
-from .walk import Tree
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from .walk import Found
+from .walk import Found, Tree
 
 JOURNAL_NAME = b"journal"
 _TREE = b"tree-"

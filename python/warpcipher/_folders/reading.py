@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import errno
 import os
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from .._errors import AuthenticationError, InvalidArgument
+from .._sealed.engine import Options
 from .._sealed.reader import Reader
-from .._storage.input import on_failure
+from .._sealed.unsealer import Unsealer
+from .._storage.input import Input, on_failure
 from .._storage.opening import open_for_reading
+from .._storage.remote.url import Url
+from .._types import Path
 from .list_files import open_list
-from .listing import FILE_KINDS, FOLDER, LINK, LIST_NAME, not_as_listed, resolve, shown
+from .listing import FILE_KINDS, FOLDER, LINK, LIST_NAME, Entry, not_as_listed, resolve, shown
 from .members import open_member
 from .walk import tree_at
-
-if TYPE_CHECKING:
-    from .._sealed.engine import Options
-    from .._sealed.unsealer import Unsealer
-    from .._storage.input import Input
-    from .._storage.remote.url import Url
-    from .._types import Path
-    from .listing import Entry
 
 
 class Folder:

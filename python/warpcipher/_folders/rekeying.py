@@ -1,38 +1,28 @@
 """Giving a sealed folder to other keys. No plaintext leaves memory, and at every moment some key opens it."""
 
-from __future__ import annotations
-
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING
 
 from .._errors import AuthenticationError, InvalidArgument
 from .._keys.header import SALT_SIZE
+from .._keys.interface import SealingKey
 from .._keys.key import Key
 from .._keys.keyring import Keyring
 from .._keys.rewrapping import open_for_rekey, require_each_opens
 from .._storage.copying import open_replacement
 from .._storage.opening import is_url, open_for_reading
-from .list_files import LIST_CONTEXT, NewList, copies_differ, open_list, spare_faults
+from .._storage.remote.url import Url
+from .._types import Path
+from .list_files import LIST_CONTEXT, NewList, OpenList, copies_differ, open_list, spare_faults
 from .listing import FOLDER, LIST_NAME, SEALED, SPARE_NAME, VERSION, Entry, shown
-from .metadata import read_metadata, report, restore
-from .new_tree import busy, take_lock
+from .metadata import Unset, read_metadata, report, restore
+from .new_tree import NewTree, busy, take_lock
+from .remote import Upload
 from .replacing import ReplacingTree
 from .run import FolderRun, listed_state, publish_sealed, split_listed
-from .walk import Tree, compare, is_half_written, raise_faults
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from .._keys.interface import SealingKey
-    from .._storage.remote.url import Url
-    from .._types import Path
-    from .list_files import OpenList
-    from .metadata import Unset
-    from .new_tree import NewTree
-    from .remote import Upload
-    from .walk import Found
+from .walk import Found, Tree, compare, is_half_written, raise_faults
 
 
 def rekey_folder(run: FolderRun, new: SealingKey, out: Path | Url | None, reencrypt: bool) -> None:

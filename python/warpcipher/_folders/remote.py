@@ -18,7 +18,7 @@ from .._storage.remote.output import new_part
 from .._storage.remote.prefix import NewPrefix
 from .listing import FILE_KINDS, FOLDER, ROOT, Entry, is_plain_name, shown
 from .members import read_clear
-from .walk import Tree
+from .walk import Found, Tree
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from .copier import FileCopier, Outcome
     from .filling import Workforce
     from .list_files import NewList
-    from .walk import Found
 
 _FOLDER = os.stat_result([stat.S_IFDIR | 0o700, *[0] * 9])
 

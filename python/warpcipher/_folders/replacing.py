@@ -1,7 +1,5 @@
 """A new tree that takes the place of a folder in one step, so that its path always holds one of the two."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

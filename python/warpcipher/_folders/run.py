@@ -1,23 +1,25 @@
 """One run over a folder: plan it, fill a new tree, add links and metadata, and publish."""
 
-from __future__ import annotations
-
 import os
 import stat
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._errors import InvalidArgument
+from .._keys.interface import SealingKey
 from .._keys.rewrapping import require_each_opens
 from .._options import require_progress
 from .._sealed.engine import Options
 from .._storage.opening import is_url
+from .._storage.remote.url import Url
+from .._types import Path, Progress
 from .copier import FileCopier
 from .creation import make_hard_link, make_links
 from .filling import Workforce
 from .journal import Journal
-from .list_files import LIST_CONTEXT, NewList, open_list, spare_faults
+from .list_files import LIST_CONTEXT, MemberKey, NewList, OpenList, open_list, spare_faults
 from .listing import (
     CLEAR,
     FILE_KINDS,
@@ -31,21 +33,11 @@ from .listing import (
     links_outside,
     shown,
 )
-from .metadata import read_metadata, report, restore
+from .metadata import Unset, read_metadata, report, restore
 from .new_tree import NewTree, publish
 from .remote import Upload, UrlTree
 from .selection import matcher, selected
-from .walk import Tree, compare, fingerprint, raise_faults, require_sealable, tree_at
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable
-
-    from .._keys.interface import SealingKey
-    from .._storage.remote.url import Url
-    from .._types import Path, Progress
-    from .list_files import MemberKey, OpenList
-    from .metadata import Unset
-    from .walk import Found
+from .walk import Found, Tree, compare, fingerprint, raise_faults, require_sealable, tree_at
 
 
 class FolderRun:

@@ -1,21 +1,14 @@
 """Choosing a folder's entries by patterns and by paths."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from .._errors import InvalidArgument
 from .._storage.opening import is_path
-from .listing import ROOT, shown
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
-    from typing import Any
-
-    from .listing import Entry
+from .listing import ROOT, Entry, shown
 
 
 def _several(paths: Any) -> list[bytes]:

@@ -1,23 +1,18 @@
 """Many tasks in flight at once, on threads or on Dask's workers."""
 
-from __future__ import annotations
-
 import os
 import threading
+from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from .._core import usable_threads
 from .._errors import DeviceError
 from .._extras import require
 from .._threads import start_thread
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterable
-
-    from .._types import Progress
+from .._types import Progress
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -1,20 +1,16 @@
 """Getting many files onto the disk."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os
 import stat
-from typing import TYPE_CHECKING, AnyStr
+from collections.abc import Callable, Iterable
+from typing import AnyStr
 
 from .._storage.input import errors_about
 from .._storage.output import sync_folder
 from .listing import shown
 from .spread import ProgressMeter, on_threads
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
 
 _GROUP_SIZE, _MOST_THREADS = 64, 16
 _NO_SYNCFS = (errno.ENOSYS, errno.EPERM, errno.EINVAL, errno.EOPNOTSUPP)  # as in a sandbox; fsync is enough

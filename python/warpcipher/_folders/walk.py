@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 from .._errors import AuthenticationError, InvalidArgument
 from .._storage.input import changed, require_unchanged
 from .._storage.opening import is_url
-from .listing import FOLDER_KINDS, LINK_KINDS, LIST_NAME, ROOT, SPARE_NAME, shown
+from .listing import FOLDER_KINDS, LINK_KINDS, LIST_NAME, ROOT, SPARE_NAME, Entry, shown
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from .._storage.remote.url import Url
     from .._types import Path
-    from .listing import Entry
 
 # The status of each path within a folder, parents first.
 Found = dict[bytes, os.stat_result]

@@ -1,36 +1,30 @@
 """A sealed folder that a program writes, member by member, with no plain copy."""
 
-from __future__ import annotations
-
 import errno
 import hashlib
 import os
 import stat
 import threading
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn, Self
 
-from .._arrays.views import host_bytes
+from .._arrays.views import View, host_bytes
 from .._errors import Error, InvalidArgument
+from .._sealed.engine import Options
 from .._sealed.files import SEALED_MODE, UNSEALED_MODE
 from .._sealed.sealer import Sealer
 from .._sealed.writer import Writer
 from .._storage.input import errors_about, on_failure
 from .._storage.opening import is_url
 from .._storage.output import NewFile, Output
+from .._storage.remote.url import Url
+from .._types import Data, Path
 from .creation import new_file
 from .list_files import NewList
 from .listing import CLEAR, FOLDER, LIST_NAME, LONGEST_PATH, SEALED, SPARE_NAME, Entry, is_plain_name, shown
 from .new_tree import NewTree, publish
 from .remote import Upload, with_folders
 from .walk import Tree, tree_at
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from .._arrays.views import View
-    from .._sealed.engine import Options
-    from .._storage.remote.url import Url
-    from .._types import Data, Path
 
 
 class MemberWriter(Writer):

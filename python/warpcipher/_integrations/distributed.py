@@ -1,7 +1,5 @@
 """A file system for `torch.distributed.checkpoint`, and what its ranks send each other."""
 
-from __future__ import annotations
-
 import io
 import pickle
 from collections.abc import Callable

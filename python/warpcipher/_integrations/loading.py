@@ -1,7 +1,5 @@
 """What `from_pretrained` does for each kind of class."""
 
-from __future__ import annotations
-
 import posixpath
 import sys
 from contextlib import ExitStack

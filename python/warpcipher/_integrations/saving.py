@@ -4,8 +4,6 @@ A library's own `save_pretrained` writes an object that has no weights, to a fol
 would write the weights there too, so its steps are taken here.
 """
 
-from __future__ import annotations
-
 import copy
 import json
 import os

@@ -1,7 +1,5 @@
 """Plain folders in memory, for libraries that read and write their small files only by path."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

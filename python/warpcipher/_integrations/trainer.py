@@ -1,7 +1,5 @@
 """The steps of `SealedCheckpoints`, each on a `Trainer`."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """vLLM's plugin, for `--load-format warpcipher`. Only vLLM imports it, through the package's entry point."""
 
-from __future__ import annotations
-
 import copy
 import os
 import time

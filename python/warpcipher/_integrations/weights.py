@@ -1,7 +1,5 @@
 """The weights of a Hugging Face model in a sealed folder, read as a library asks for them."""
 
-from __future__ import annotations
-
 import posixpath
 import threading
 from collections.abc import Iterable

@@ -1,16 +1,12 @@
 """What identities and recipients share: pyrage, the lines of their files, and the questions of plugins."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from .._errors import Error, escaped
 from .._extras import require
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
 
 SSH_PUBLIC_KEY = re.compile(r"(?:^|\s)((?:sk-)?(?:ssh|ecdsa)-[\w@.-]+)\s+(AAAA[\w+/]+=*)(?:\s|$)")
 SSH_KINDS = ("ssh-ed25519", "ssh-rsa")

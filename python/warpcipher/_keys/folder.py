@@ -1,14 +1,8 @@
 """The keys of a folder that is being written. They take one KMS call, and one run of scrypt."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from .._errors import AuthenticationError
+from .header import Header
 from .interface import SealingKey, open_header
-
-if TYPE_CHECKING:
-    from .header import Header
 
 
 class ListKey(SealingKey):

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from .._errors import AuthenticationError, Error, InvalidArgument
 from .._extras import require
+from .._types import Path
 from .age import call, key_lines, pyrage, reason, start_plugin
 from .key_file import decode, read_content, write_key_file
 from .recipient import Recipient, encrypt_to, is_recipient, short_hash
+from .slots import Slot
 from .wrapper import Wrapper
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
-
-    from .._types import Path
-    from .slots import Slot
 
 _MARKS = ("AGE-SECRET-KEY-", "AGE-PLUGIN-", "-----BEGIN ", "AGE-ENCRYPTION.ORG/", "PUTTY-USER")
 _LOCKED_AGE = ("age-encryption.org/", "-----BEGIN AGE ENCRYPTED FILE-----")

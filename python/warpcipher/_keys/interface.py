@@ -8,16 +8,14 @@ from .header import WRAPPED_MAGIC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import TypeAlias
 
-    from .._types import Path
+    from .._types import Path, Peek
     from .header import Header
     from .provider import KeyProvider
     from .wrapper import Wrapper
 
-    # Gives the data's first n bytes, or all that there are. It may be called again with any n.
-    Peek = Callable[[int], bytes]
 
 MEMBER_CONTEXT = b"warpcipher/member/v2\0"  # before the user's, in the files of a sealed folder
 

@@ -16,8 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .._types import Data, Path
-    from .interface import Peek
+    from .._types import Data, Path, Peek
 
 KEY_SIZES = (16, 32)
 

@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from .._errors import AuthenticationError, Error, InvalidArgument
-from .header import KEY_HEADER_SIZE, PASSPHRASE_MAGIC, WRAPPED_MAGIC, matching_header, too_short
+from .._types import Path, Peek
+from .header import KEY_HEADER_SIZE, PASSPHRASE_MAGIC, WRAPPED_MAGIC, Header, matching_header, too_short
 from .interface import SealingKey
 from .key import Key
 from .passphrase import Passphrase, stretched_key_of
 from .provider import KeyProvider, ProviderWrapper
 from .slots import FILE_ALIGNMENT, MEMORY_ALIGNMENT, MOST_SLOTS, Slot, describe_all, pack_prefix, read_slots
 from .wrapper import DATA_KEY_SIZE, SecretWrapper, Wrapper
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from .._types import Path
-    from .header import Header
-    from .interface import Peek
 
 _CONTEXT = b"warpcipher/wrapped/v1\0"
 _BINDING = b"warpcipher/slot/v1\0"

@@ -1,17 +1,13 @@
 """Keys in AWS KMS, Google Cloud KMS and Vault, through Tink's clients."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from .._errors import AuthenticationError, Error, InvalidArgument, escaped
 from .._extras import require
 from .._threads import start_thread
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _LONGEST_TIMEOUT = 3600
 # What each service says of a ciphertext or a binding that is not authentic.

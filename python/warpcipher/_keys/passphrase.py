@@ -12,8 +12,8 @@ from .key import Key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .._types import Peek
     from .header import Header
-    from .interface import Peek
 
 LONGEST_PASSPHRASE = 64 << 10  # normalising one can take time in the square of its length
 

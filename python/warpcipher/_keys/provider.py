@@ -1,14 +1,10 @@
 """Keys that stay in a service, which wraps and unwraps data keys on request."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
 
 from .._errors import Error, InvalidArgument, escaped
 from .wrapper import Wrapper
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 @runtime_checkable

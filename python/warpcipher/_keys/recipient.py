@@ -1,7 +1,5 @@
 """Public keys: age's, SSH's, and those of age's plugins."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from typing import Any

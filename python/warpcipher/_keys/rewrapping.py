@@ -1,18 +1,11 @@
 """Giving a wrapped header to other keys, and proving that they open it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from .._errors import AuthenticationError, Error, InvalidArgument
-from .header import KEY_HEADER_SIZE, WRAPPED_MAGIC
-from .interface import open_header
+from .._types import Peek
+from .header import KEY_HEADER_SIZE, WRAPPED_MAGIC, Header
+from .interface import SealingKey, open_header
 from .keyring import Keyring
 from .slots import FILE_ALIGNMENT, describe_all, read_slots
-
-if TYPE_CHECKING:
-    from .header import Header
-    from .interface import Peek, SealingKey
 
 
 def rewrap(header: Header, new: SealingKey, context: bytes) -> bytes:

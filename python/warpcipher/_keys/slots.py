@@ -1,19 +1,14 @@
 """The prefix of a wrapped file, which holds its slots (docs/formats.md). Nothing in it is authentic."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64decode, b64encode
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from .._errors import AuthenticationError, InvalidArgument, escaped
+from .._types import Peek
 from .header import KEY_HEADER_SIZE, PASSPHRASE_MAGIC, WRAPPED_MAGIC, too_short
 from .passphrase import HEADER_SIZE as PASSPHRASE_HEADER_SIZE
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from .interface import Peek
 
 LARGEST_PREFIX = 1 << 20
 MOST_SLOTS = 256

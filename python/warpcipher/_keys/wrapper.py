@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import hmac
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from .. import _core
 from .._errors import AuthenticationError
+from .._types import Path
+from .interface import SealingKey
 from .key import Key
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from .._types import Path
-    from .interface import SealingKey
-    from .slots import Slot
+from .slots import Slot
 
 DATA_KEY_SIZE = 32
 

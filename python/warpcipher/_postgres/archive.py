@@ -1,27 +1,20 @@
 """A sealed WAL archive, for archive_command and restore_command."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re
 
 from .._errors import AuthenticationError, InvalidArgument
-from .._keys.interface import require_key
+from .._keys.interface import AnyKey, require_key
 from .._sealed.engine import Options
 from .._sealed.files import SEALED_MODE, UNSEALED_MODE
 from .._sealed.memory import seal
 from .._sealed.sealer import Sealer
 from .._sealed.unsealer import Unsealer
+from .._storage.input import Input
 from .._storage.opening import open_for_reading, open_for_writing
-from .._storage.output import Output, sync_folder
+from .._storage.output import Output, Protected, sync_folder
 from .holes import SEGMENT, is_hole
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .._keys.interface import AnyKey
-    from .._storage.input import Input
-    from .._storage.output import Protected
 
 _MARKER = "warpcipher.marker"
 _MARKER_TEXT = b"warpcipher WAL archive, version 1\n"

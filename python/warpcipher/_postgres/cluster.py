@@ -1,37 +1,29 @@
 """Making, checking and restoring an encrypted copy of a cluster."""
 
-from __future__ import annotations
-
 import errno
 import os
+from collections.abc import Container, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from .._errors import AuthenticationError, InvalidArgument
 from .._folders.copier import FileCopier
 from .._folders.creation import create_empty_file, file_mode, folder_modes, make_folders
-from .._folders.list_files import NewList, open_list, spare_faults
+from .._folders.list_files import MemberKey, NewList, open_list, spare_faults
 from .._folders.listing import CLEAR, FOLDER_KINDS, RELATION, ROOT, TABLESPACE, Entry, shown
 from .._folders.new_tree import NewTree, publish
 from .._folders.spread import ProgressMeter, on_threads, share_threads
 from .._folders.walk import Tree, compare, raise_faults, require_sealable
+from .._keys.interface import SealingKey
 from .._keys.key import Key
 from .._sealed.engine import Options
 from .._storage.input import changed
+from .._types import Progress
 from .control import CONTROL, read_control
 from .manifest import Profile, check_entries, describe, relation_file, stored_path
-from .relations import PageCopier, piece_groups
+from .relations import PageCopier, Piece, piece_groups
 from .tablespaces import linked_tablespaces, mapped, require_apart, written_since_shutdown
-
-if TYPE_CHECKING:
-    from collections.abc import Container, Mapping
-
-    from .._folders.list_files import MemberKey
-    from .._keys.interface import SealingKey
-    from .._types import Progress
-    from .relations import Piece
 
 # A file takes one write at a time, so more threads only wait for each other.
 _MOST_THREADS = 8

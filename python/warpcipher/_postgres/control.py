@@ -1,17 +1,13 @@
 """What global/pg_control says of a cluster. The server's catalog/pg_control.h gives its layout."""
 
-from __future__ import annotations
-
 import os
 import struct
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._errors import InvalidArgument
 from .._folders.listing import shown
+from .._folders.walk import Tree
 from .relations import PAGE_SIZE, SEGMENT_PAGES
-
-if TYPE_CHECKING:
-    from .._folders.walk import Tree
 
 CONTROL = b"global/pg_control"
 

@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 import stat
 import struct
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from .._errors import InvalidArgument
 from .._folders.listing import CLEAR, FOLDER, RELATION, SEALED, TABLESPACE, Entry, shown
 from .._storage.output import safe_permissions
 from .control import CONTROL
 from .relations import RelationFile, relation_at
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 _MAGIC, _VERSION = b"PG", 1
 _PROFILE = struct.Struct("<2sB?32s")  # then the name of a tablespace's folder for this server version

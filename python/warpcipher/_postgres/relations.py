@@ -1,30 +1,24 @@
 """Relation files: what their names say, and their pages' encryption."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import re
 import struct
 import threading
+from collections.abc import Callable, Iterable, Iterator
 from hmac import compare_digest
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._core import postgres
 from .._errors import InvalidArgument
 from .._folders.creation import WRITE_SIZE
-from .._folders.listing import shown
+from .._folders.listing import Entry, shown
+from .._folders.walk import Tree
+from .._keys.key import Key
 from .._storage.groups import in_groups
 from .._storage.input import changed, errors_about
 from ..hazmat import Aead, Pages
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
-    from .._folders.listing import Entry
-    from .._folders.walk import Tree
-    from .._keys.key import Key
 
 PAGE_SIZE = postgres.PAGE_SIZE
 SEGMENT_PAGES = 131072

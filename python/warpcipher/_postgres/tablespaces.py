@@ -1,19 +1,13 @@
 """Where a cluster's tablespaces are read from and restored to."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 from .._errors import InvalidArgument
 from .._folders.listing import shown
+from .._folders.walk import Found, Tree
 from .control import CONTROL
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from .._folders.walk import Found, Tree
 
 
 def parse_mapping(options: list[str]) -> dict[bytes, bytes]:

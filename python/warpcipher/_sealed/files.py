@@ -15,9 +15,8 @@ if TYPE_CHECKING:
 
     from .._keys.interface import AnyKey
     from .._storage.input import Input
-    from .._storage.opening import StorageOptions
     from .._storage.output import Output
-    from .._types import Data, Path, Progress
+    from .._types import Data, Path, Progress, StorageOptions
 
 SEALED_MODE = 0o666  # less the umask
 UNSEALED_MODE = 0o600

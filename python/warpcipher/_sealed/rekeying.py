@@ -1,22 +1,15 @@
 """Giving a sealed file to other keys. No plaintext leaves memory."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from .._arrays.views import view_of
-from .._keys.header import KEY_HEADER_SIZE
+from .._keys.header import KEY_HEADER_SIZE, Header
 from .._keys.rewrapping import require_each_opens, rewrap
 from .._keys.slots import FILE_ALIGNMENT
 from .._storage.copying import copy_rest
 from .._storage.output import Output
+from .._types import Progress
+from .engine import Options
 from .sealer import Sealer
-
-if TYPE_CHECKING:
-    from .._keys.header import Header
-    from .._types import Progress
-    from .engine import Options
-    from .unsealer import Unsealer
+from .unsealer import Unsealer
 
 
 def copy_rewrapped(sealed: Unsealer, output: Output, new: Options, progress: Progress | None = None) -> None:

@@ -8,7 +8,7 @@ from .. import _core
 from .._arrays.views import View
 from .._errors import AuthenticationError
 from .._keys.interface import open_header
-from .._storage.input import on_failure
+from .._storage.input import Input, on_failure
 from .._storage.opening import open_for_reading
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, damage, without_tags
 from .engine import Engine
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from typing import Any, Self
 
     from .._keys.header import Header
-    from .._storage.input import Input
     from .._storage.output import Output
     from .._storage.pipeline import Piece
     from .._types import Progress

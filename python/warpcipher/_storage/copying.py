@@ -9,13 +9,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .._errors import InvalidArgument
-from .input import on_failure
+from .input import Input, on_failure
 from .opening import is_url, open_for_writing
 from .output import NewFile, Output
 
 if TYPE_CHECKING:
     from .._types import Progress
-    from .input import Input
     from .remote.url import Url
 
 ACCESS_ACL = b"system.posix_acl_access"

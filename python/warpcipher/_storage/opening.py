@@ -12,15 +12,15 @@ from .output import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable
     from typing import Any
 
     from typing_extensions import TypeIs
 
+    from .._types import StorageOptions
     from .output import Protected
     from .remote.url import Url
 
-    StorageOptions = Mapping[str, Any] | None
 
 _TEXT = (str, bytes)
 _URL = r"([a-z][a-z0-9+.-]*::)*[A-Za-z][A-Za-z0-9+.-]+://"  # with any of fsspec's layers before it

@@ -1,25 +1,18 @@
 """The options and files of seal, unseal and verify. Other commands open their output here too."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
+from argparse import ArgumentParser, Namespace
 
 from .._errors import InvalidArgument
 from .._sealed.engine import Options
 from .._storage.input import Input
 from .._storage.opening import locate, open_for_reading, open_for_writing
-from .._storage.output import Output
+from .._storage.output import Output, Protected
 from .._storage.places import is_folder
 from ._cluster import add_scheduler_option
 from ._secrets import add_secret_options, read_secret, secret_files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
-
-    from .._storage.output import Protected
 
 
 def add_input_options(parser: ArgumentParser) -> None:

@@ -1,7 +1,5 @@
 """What a program prints, as the input of `seal --from-command`."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """A storage client's exceptions, as the package's own, and with no credentials in them."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

@@ -1,7 +1,5 @@
 """Reading an object by ranged requests, several at a time."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Generator, Iterable

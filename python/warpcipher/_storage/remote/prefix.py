@@ -5,8 +5,6 @@ object under `.warpcipher-partial/`. So the next run can tell what a killed one 
 that. A run also has a *marker* there, which the next one removes first. Without it a run cannot finish.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Callable, Iterable

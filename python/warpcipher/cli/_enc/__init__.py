@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import os
-from argparse import RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
 from ..._errors import InvalidArgument
 from ..._keys.key_file import make_private
 from ..._sealed.files import SEALED_MODE, UNSEALED_MODE
 from ..._storage.input import Input
-from ..._storage.output import Output
+from ..._storage.output import Output, Protected
 from .._terminal import ProgressBar, TextOnly, refuse_terminal
-from .flags import ALGORITHMS, ALIASES
-from .keys import KeyOptions
+from .flags import ALGORITHMS, ALIASES, Flags
+from .keys import KeyOptions, Keys
 from .stream import Copy, Transform, output_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
     from collections.abc import Generator, Iterable
 
-    from ..._storage.output import Protected
     from .base64 import Base64Input
-    from .flags import Flags
-    from .keys import Keys
 
 _DESCRIPTION = """\
 Read and write the files of `openssl enc`, with its flags.

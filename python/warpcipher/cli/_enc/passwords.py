@@ -1,17 +1,12 @@
 """Where `enc` finds its password. It is bytes, cut just where openssl cuts it, and never normalised."""
 
-from __future__ import annotations
-
 import os
 
 from ..._errors import InvalidArgument
 from ..._storage.input import Input, errors_about
+from ..._storage.output import Protected
 from .._terminal import say
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..._storage.output import Protected
-    from .flags import Flags
+from .flags import Flags
 
 _LONGEST_PASS_LINE = 1023
 _LONGEST_KFILE_LINE = 127

@@ -1,7 +1,6 @@
 """warpcipher pages."""
 
-from __future__ import annotations
-
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
 from ... import _core
@@ -14,10 +13,6 @@ from ..._storage.input import Input
 from ..._storage.pipeline import Piece, Pipeline
 from .._files import add_output_options, open_output
 from .._terminal import ProgressBar, refuse_terminal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
 
 _LUKS_MAGIC = b"LUKS\xba\xbe"
 
