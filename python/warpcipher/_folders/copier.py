@@ -105,6 +105,7 @@ class FileCopier(NamedTuple):
 
     def _copy(self, entry: Entry, source: Input, output: Output | None, progress: Progress) -> Entry:
         overlap = entry.size >= _OVERLAP_FROM
+        write = len if output is None else output.write  # to verify, the bytes are dropped
         if self.as_they_are:
             assert output is not None
             copy_rest(source, output, progress)
@@ -112,7 +113,7 @@ class FileCopier(NamedTuple):
         if entry.kind == CLEAR:
             if self.opening and source.size != entry.size:
                 raise not_as_listed(source.name)
-            detail = read_clear(source, len if output is None else output.write, progress)
+            detail = read_clear(source, write, progress)
             if self.opening and detail != entry.detail:
                 raise not_as_listed(source.name)
         else:
@@ -121,7 +122,7 @@ class FileCopier(NamedTuple):
                 if not self.sealing:
                     if output is not None:
                         output.reserve(entry.size)
-                    sealed.feed(output and output.write, progress, overlap)
+                    sealed.feed(write, progress, overlap)
                     return entry
                 source = ObjectInput(Reader(sealed.whole()), source.name)
             assert output is not None

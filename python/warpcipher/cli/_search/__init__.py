@@ -43,7 +43,8 @@ def run(arguments: Namespace) -> None:
         limit=parse_count(arguments.limit, "--limit"),
         checkpoint=arguments.checkpoint,
     )
-    with Report(search, arguments.json, arguments.quiet) as report, connect(arguments) as client:
+    report = Report(search, arguments.json, arguments.quiet)
+    with report.bar, connect(arguments) as client:
         warnings.showwarning = lambda message, *_, **__: report.note(str(message))
         if not space.identifies_key:
             report.note(space.too_few_pairs())

@@ -15,20 +15,14 @@ class Report:
     def __init__(self, search: Run, as_json: bool, quiet: bool) -> None:
         self._search, self._as_json, self._quiet = search, as_json, quiet
         self._meter = RateMeter(_RATE_WINDOW_SECONDS)
-        self._bar = ProgressBar(search.space.cipher, quiet or as_json, self._status)
+        self.bar = ProgressBar(search.space.cipher, quiet or as_json, self._status)
         self._keys_printed = 0
         self._line_at = float("-inf")
-
-    def __enter__(self) -> "Report":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._bar.__exit__()
 
     def note(self, message: str) -> None:
         if self._quiet:
             return
-        self._bar.clear()
+        self.bar.clear()
         if self._as_json:
             write_error_line(json.dumps({"note": message}))
         else:
@@ -39,7 +33,7 @@ class Report:
         self._meter.update(search.tested_in_run)
         if not self._as_json:
             self._print_new_keys()
-            self._bar(search.tested, search.total)
+            self.bar(search.tested, search.total)
         elif not self._quiet and self._meter.rate and time.monotonic() - self._line_at >= _LINE_EVERY_SECONDS:
             self._line_at = time.monotonic()
             fields = {"tested": search.tested, "total": search.total, "found": len(search.keys)}
@@ -59,7 +53,7 @@ class Report:
 
     def _print_new_keys(self) -> None:
         for key in self._search.keys[self._keys_printed :]:
-            self._bar.clear()
+            self.bar.clear()
             print(key.hex(), flush=True)
             self._keys_printed += 1
 
