@@ -14,7 +14,7 @@ from typing import Any
 from ._errors import InvalidArgument
 from ._folders.api import open_folder
 from ._integrations import distributed
-from ._integrations.distributed import Assignment, MemberFiles, Report
+from ._integrations.distributed import Assignment, MemberFiles, RankResult
 from ._integrations.libraries import find
 from ._integrations.saving import create
 from ._keys.interface import AnyKey
@@ -94,9 +94,9 @@ class SealedWriter(find("torch.distributed.checkpoint:FileSystemWriter")):  # ty
             self.fs = MemberFiles(members.open)
             own_plan = dataclasses.replace(plan, storage_data=plan.storage_data.storage_data)
             results = super().write_data(own_plan, planner).wait()
-            report = Report(members.finish(), None)
+            report = RankResult(members.finish(), None)
         except Exception as error:
-            results, report = [], Report([], error)
+            results, report = [], RankResult([], error)
         finally:
             self.fs = MemberFiles()
         future = find("torch.futures:Future")()

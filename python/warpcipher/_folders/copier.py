@@ -31,7 +31,7 @@ _GROUP_OBJECTS = 4  # at a URL, where each takes several round trips
 _OVERLAP_FROM = 128 << 20  # a file this large has threads of its own to overlap reading and writing
 
 
-class Outcome(NamedTuple):
+class CopiedGroup(NamedTuple):
     """What became of a group of files."""
 
     done: list[Entry]  # with their salts or hashes
@@ -66,17 +66,17 @@ class FileCopier(NamedTuple):
             vars(options).update(changes)
         return self._replace(opening=opening, sealing=sealing)
 
-    def copy_group(self, group: list[Entry], advance: Callable[[int], None]) -> Outcome:
-        outcome = Outcome([], {}, [], [])
+    def copy_group(self, group: list[Entry], advance: Callable[[int], None]) -> CopiedGroup:
+        copied = CopiedGroup([], {}, [], [])
         for entry in group:
             try:
-                outcome.done.append(self.copy(entry, entry.path, advance, outcome.unset))
+                copied.done.append(self.copy(entry, entry.path, advance, copied.unset))
             except AuthenticationError as error:
-                outcome.faults.append(str(error))
+                copied.faults.append(str(error))
             else:
                 if self.target is not None and not is_url(self.target.root):
-                    outcome.written[entry.path] = fingerprint(os.stat(self.target[entry.path]))
-        return outcome
+                    copied.written[entry.path] = fingerprint(os.stat(self.target[entry.path]))
+        return copied
 
     def copy(self, entry: Entry, stored: bytes, advance: Callable[[int], None], unset: list[Unset]) -> Entry:
         """`stored` is the sealed file's path. `advance` is told of bytes of plaintext."""

@@ -12,7 +12,7 @@ from .._core import CPU
 from .._errors import AuthenticationError
 from .._storage.opening import is_url
 from .._types import Progress
-from .copier import FileCopier, Outcome, grouped
+from .copier import CopiedGroup, FileCopier, grouped
 from .creation import make_folders
 from .journal import Finished, Journal
 from .listing import FOLDER, Entry
@@ -68,15 +68,15 @@ class Workforce(NamedTuple):
         _prune(target, left_over, entries, kept)
         make_folders(target, entries.values())
 
-        def record(outcome: Outcome) -> None:
-            entries.update({entry.path: entry for entry in outcome.done})
+        def record(copied: CopiedGroup) -> None:
+            entries.update({entry.path: entry for entry in copied.done})
             finished = {
                 path: Finished(state(path, written), entries[path].detail, [])
-                for path, written in outcome.written.items()
+                for path, written in copied.written.items()
             }
-            for what, path in outcome.unset:
+            for what, path in copied.unset:
                 finished[path].unset.append(what)
-            unset.extend(outcome.unset)
+            unset.extend(copied.unset)
             journal.add(finished)
             tree.keep = True
 
@@ -101,7 +101,7 @@ class Workforce(NamedTuple):
         return unset
 
     def copy(
-        self, copier: FileCopier, files: list[Entry], skipped: int, record: Callable[[Outcome], None]
+        self, copier: FileCopier, files: list[Entry], skipped: int, record: Callable[[CopiedGroup], None]
     ) -> None:
         meter = ProgressMeter(self.progress, skipped + sum(entry.size for entry in files))
         meter.advance(skipped)
@@ -109,26 +109,26 @@ class Workforce(NamedTuple):
         groups = list(grouped(files, at_url))
         if self.client is not None:
             work = partial(_run_remotely, copier._replace(remote=True), self.sync)
-            outcomes = on_workers(work, groups, self.client)
+            copied_groups = on_workers(work, groups, self.client)
         else:
             in_flight, threads = share_threads(self.threads, len(groups))
             if at_url:
                 in_flight = min(len(groups), self.threads or _OBJECTS_IN_FLIGHT, _OBJECTS_IN_FLIGHT)
             work = partial(copier.with_options(threads=threads).copy_group, advance=meter.advance)
-            outcomes = on_threads(work, groups, in_flight, meter)
+            copied_groups = on_threads(work, groups, in_flight, meter)
         faults = []
-        with closing(outcomes):
-            for outcome in outcomes:
-                record(outcome)
-                faults += outcome.faults
+        with closing(copied_groups):
+            for copied in copied_groups:
+                record(copied)
+                faults += copied.faults
                 if self.client is not None:
-                    meter.advance(sum(entry.size for entry in outcome.done))
+                    meter.advance(sum(entry.size for entry in copied.done))
                     meter.report()
         raise_faults(faults, copier.source, writing=copier.target is not None)
         meter.report()
 
 
-def _run_remotely(copier: FileCopier, sync: bool, group: list[Entry]) -> Outcome:
+def _run_remotely(copier: FileCopier, sync: bool, group: list[Entry]) -> CopiedGroup:
     for tree in filter(None, (copier.source, copier.target)):
         if not (is_url(tree.root) or os.path.isdir(tree.root)):
             cause = "A Dask worker cannot see it. Workers need the same paths, and must run as the same user"
@@ -136,9 +136,9 @@ def _run_remotely(copier: FileCopier, sync: bool, group: list[Entry]) -> Outcome
     if copier.target is None or is_url(copier.target.root) or not sync:
         return copier.copy_group(group, lambda _size: None)
     with closing(Syncer(copier.target.root)) as syncer:  # the caller cannot sync another machine's cache
-        outcome = copier.copy_group(group, lambda _size: None)
-        syncer.sync(copier.target[entry.path] for entry in outcome.done)
-    return outcome
+        copied = copier.copy_group(group, lambda _size: None)
+        syncer.sync(copier.target[entry.path] for entry in copied.done)
+    return copied
 
 
 def _prune(tree: Tree, found: Found, entries: dict[bytes, Entry], files: Container[bytes]) -> None:

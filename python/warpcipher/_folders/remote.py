@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from .._storage.remote.url import Details, Url
-    from .copier import FileCopier, Outcome
+    from .copier import CopiedGroup, FileCopier
     from .filling import Workforce
     from .list_files import NewList
 
@@ -127,8 +127,8 @@ class Upload(NewPrefix):
     ) -> None:
         """As `Workforce.fill`. `others` are further names of the files, which get copies."""
 
-        def record(outcome: Outcome) -> None:
-            entries.update({entry.path: entry for entry in outcome.done})
+        def record(copied: CopiedGroup) -> None:
+            entries.update({entry.path: entry for entry in copied.done})
 
         self.claim([*files, *others])
         workforce.copy(copier._replace(target=self.tree), list(files.values()), 0, record)

@@ -153,7 +153,7 @@ class FolderRun:
         entries = (opened := self.open()).listing.entries
         raise_faults(compare(self.source, entries)[1], self.source, writing=False)
         files = [entry for entry in entries.values() if entry.kind in FILE_KINDS]
-        self._workforce.copy(self.copier(opened.members), files, 0, lambda _outcome: None)
+        self._workforce.copy(self.copier(opened.members), files, 0, lambda _copied: None)
         raise_faults(spare_faults(self.source, opened), self.source, writing=False)
         return files
 

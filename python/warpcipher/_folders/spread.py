@@ -15,7 +15,7 @@ from .._threads import start_thread
 from .._types import Progress
 
 Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 _MOST_IN_FLIGHT = 16  # beyond which threads only queue for Python's lock
 _MOST_SUBMITTED = 1024
@@ -52,12 +52,12 @@ class ProgressMeter:
 
 
 def on_threads(
-    work: Callable[[Task], Outcome], tasks: Iterable[Task], count: int, meter: ProgressMeter
-) -> Generator[Outcome, None, None]:
-    """Yields the outcomes in any order. Close the generator: that stops the threads, and waits for them."""
+    work: Callable[[Task], Result], tasks: Iterable[Task], count: int, meter: ProgressMeter
+) -> Generator[Result, None, None]:
+    """Yields the results in any order. Close the generator: that stops the threads, and waits for them."""
     waiting = iter(tasks)
     taking = threading.Lock()
-    ended: SimpleQueue[list[Outcome] | BaseException] = SimpleQueue()  # an empty list is a thread's last
+    ended: SimpleQueue[list[Result] | BaseException] = SimpleQueue()  # an empty list is a thread's last
 
     def take() -> Task | None:
         with taking:
@@ -97,8 +97,8 @@ def on_threads(
 
 
 def on_workers(
-    work: Callable[[Task], Outcome], tasks: Iterable[Task], client: Any
-) -> Generator[Outcome, None, None]:
+    work: Callable[[Task], Result], tasks: Iterable[Task], client: Any
+) -> Generator[Result, None, None]:
     """As `on_threads`. Dask runs a task again if its worker dies."""
     distributed = require("distributed", "dask")
     waiting = iter(tasks)
@@ -116,9 +116,9 @@ def on_workers(
         submit(_MOST_SUBMITTED)
         for future in ended:
             pending.remove(future)
-            outcome = future.result()
+            result = future.result()
             future.release()  # or Dask would run it again if its worker died
-            yield outcome
+            yield result
             submit(1)
     except (distributed.KilledWorker, distributed.CancelledError, distributed.comm.CommClosedError) as error:
         raise DeviceError(

@@ -50,7 +50,7 @@ class Assignment(NamedTuple):
     storage_data: Any  # PyTorch's own
 
 
-class Report(NamedTuple):
+class RankResult(NamedTuple):
     """From a rank to the coordinator, which has to hear of a failure too if it is to discard the folder."""
 
     entries: list[Entry]
