@@ -64,9 +64,9 @@ def agree(pairs: list[tuple[Any, Any]]) -> bool:
     if any(identity(other) != identity(tensor) for other, _ in pairs):
         return _agree_in_part(pairs)
     step = max(1, _COMPARED_BYTES * len(tensor) // max(1, tensor.nbytes)) if tensor.ndim else 0
-    pieces: Iterable[Any] = (slice(row, row + step) for row in range(0, len(tensor), step)) if step else [...]
-    for piece in pieces:
-        first, *others = (values[piece].to(tensor.device, tensor.dtype) for _, values in pairs)
+    ranges: Iterable[Any] = (slice(row, row + step) for row in range(0, len(tensor), step)) if step else [...]
+    for rows in ranges:
+        first, *others = (values[rows].to(tensor.device, tensor.dtype) for _, values in pairs)
         if not all(_same_bytes(first, other) for other in others):
             return False
     return True

@@ -22,7 +22,7 @@ from .._storage.input import changed
 from .._types import Progress
 from .control import CONTROL, read_control
 from .manifest import Profile, check_entries, describe, relation_file, stored_path
-from .relations import PageCopier, Piece, piece_groups
+from .relations import PageCopier, Stripe, stripe_groups
 from .tablespaces import linked_tablespaces, mapped, require_apart, written_since_shutdown
 
 # A file takes one write at a time, so more threads only wait for each other.
@@ -146,8 +146,8 @@ class ClusterCopy:
                 return [str(error)]
             return []
 
-        def copy_pages(group: list[Piece]) -> list[str]:
-            meter.advance(sum(piece.size for piece in group))
+        def copy_pages(group: list[Stripe]) -> list[str]:
+            meter.advance(sum(stripe.size for stripe in group))
             return pages.encrypt(group) if encrypting else pages.decrypt(group)
 
         if target is not None:
@@ -156,7 +156,7 @@ class ClusterCopy:
                 create_empty_file(target[relation.entry.path], relation.entry.size)
         tasks = chain(
             (partial(copy_file, entry) for entry in files if entry.kind != RELATION),
-            (partial(copy_pages, group) for group in piece_groups(relations)),
+            (partial(copy_pages, group) for group in stripe_groups(relations)),
         )
         in_flight, _ = share_threads(self._threads, _MOST_THREADS)
         with closing(on_threads(lambda task: task(), tasks, in_flight, meter)) as outcomes:

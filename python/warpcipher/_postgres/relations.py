@@ -23,9 +23,9 @@ from ..hazmat import Aead, Pages
 PAGE_SIZE = postgres.PAGE_SIZE
 SEGMENT_PAGES = 131072
 
-# Each piece of a file has a tag. A group is pieces of one or more files, which stay in a core's cache
+# Each MiB of a file, a stripe, has a tag. A group is stripes of one or more files, which stay in a core's cache
 # from the read to the write.
-_PIECE_SIZE = _GROUP_SIZE = 1 << 20
+_STRIPE_SIZE = _GROUP_SIZE = 1 << 20
 _TAG_SIZE = _TWEAK_SIZE = _CLEAR_PREFIX = 16
 _PAGE_LSN = struct.Struct(f"<II{PAGE_SIZE - 8}x")  # its top half first
 
@@ -70,10 +70,10 @@ class RelationFile:
         self.entry, self.relation = entry, relation
         self.last_lsn: int | None = None  # if set, a newer page is refused
         self.is_authentic = True  # as far as it has been checked
-        self.tags = bytearray(entry.detail or -(-entry.size // _PIECE_SIZE) * _TAG_SIZE)
+        self.tags = bytearray(entry.detail or -(-entry.size // _STRIPE_SIZE) * _TAG_SIZE)
 
 
-class Piece(NamedTuple):
+class Stripe(NamedTuple):
     file: RelationFile
     offset: int
     size: int
@@ -84,26 +84,26 @@ class Piece(NamedTuple):
 
     @property
     def tag(self) -> memoryview:
-        return memoryview(self.file.tags)[self.offset // _PIECE_SIZE * _TAG_SIZE :][:_TAG_SIZE]
+        return memoryview(self.file.tags)[self.offset // _STRIPE_SIZE * _TAG_SIZE :][:_TAG_SIZE]
 
     def tweaks(self) -> bytes:
         _, database, relfilenode, fork, _ = self.file.relation
         return postgres.tweaks(self.size // PAGE_SIZE, self.block, fork, relfilenode, database)
 
 
-def piece_groups(files: Iterable[RelationFile]) -> Iterator[list[Piece]]:
+def stripe_groups(files: Iterable[RelationFile]) -> Iterator[list[Stripe]]:
     """Each has one tablespace, and so one key."""
-    pieces = (
-        Piece(file, offset, min(_PIECE_SIZE, file.entry.size - offset))
+    stripes = (
+        Stripe(file, offset, min(_STRIPE_SIZE, file.entry.size - offset))
         for file in files
-        for offset in range(0, file.entry.size, _PIECE_SIZE)
+        for offset in range(0, file.entry.size, _STRIPE_SIZE)
     )
-    for _, alike in groupby(pieces, lambda piece: piece.file.relation.tablespace):
-        yield from in_groups(alike, lambda piece: piece.size, _GROUP_SIZE)
+    for _, alike in groupby(stripes, lambda stripe: stripe.file.relation.tablespace):
+        yield from in_groups(alike, lambda stripe: stripe.size, _GROUP_SIZE)
 
 
 class PageCopier:
-    """Encrypts or decrypts groups of pieces into the target's files, which exist. Threads can share it."""
+    """Encrypts or decrypts groups of stripes into the target's files, which exist. Threads can share it."""
 
     def __init__(
         self, source: Tree, target: Tree | None, key: Key, salt: bytes, checksums: bool, device: str
@@ -113,52 +113,52 @@ class PageCopier:
         self._ciphers: dict[int, tuple[Pages, Aead]] = {}
         self._per_thread = threading.local()
 
-    def encrypt(self, group: list[Piece]) -> list[str]:
+    def encrypt(self, group: list[Stripe]) -> list[str]:
         pages, mac = self._ciphers_for(group)
         data, parts, tweaks = self._read(group)
         states = self._before_cipher(group, parts)
-        for piece, found in zip(group, states, strict=True):
+        for stripe, found in zip(group, states, strict=True):
             if (page := found.find(postgres.OTHER_LAYOUT)) >= 0:
                 raise InvalidArgument(
-                    f"block {piece.block + page} of {shown(self._source[piece.file.entry.path])} has an "
+                    f"block {stripe.block + page} of {shown(self._source[stripe.file.entry.path])} has an "
                     f"unknown block size or layout version. Only {PAGE_SIZE} and 4 are known. "
                     "`warpcipher seal -r` takes any folder."
                 )
-        for piece, part in zip(group, parts, strict=True):
-            last_lsn = piece.file.last_lsn
+        for stripe, part in zip(group, parts, strict=True):
+            last_lsn = stripe.file.last_lsn
             if last_lsn is not None and max(_PAGE_LSN.iter_unpack(part)) > divmod(last_lsn, 1 << 32):
                 raise InvalidArgument(
-                    f"{shown(self._source[piece.file.entry.path])} is newer than the cluster's last "
+                    f"{shown(self._source[stripe.file.entry.path])} is newer than the cluster's last "
                     "checkpoint. A snapshot's link still leads to the original's tablespace: say where the "
                     "snapshot's own is, with --tablespace-mapping."
                 )
         pages.encrypt(data, ivs=b"".join(tweaks), out=data)
         self._after_cipher(group, parts, states)
-        for piece, part, its_tweaks in zip(group, parts, tweaks, strict=True):
-            piece.tag[:] = _tag(mac, part, its_tweaks)
+        for stripe, part, its_tweaks in zip(group, parts, tweaks, strict=True):
+            stripe.tag[:] = _tag(mac, part, its_tweaks)
         self._write(group, parts)
         return []
 
-    def decrypt(self, group: list[Piece]) -> list[str]:
+    def decrypt(self, group: list[Stripe]) -> list[str]:
         """Returns a sentence for each file that proves not to be authentic, and then decrypts nothing."""
         pages, mac = self._ciphers_for(group)
         data, parts, tweaks = self._read(group)
         faults = []
-        for piece, part, its_tweaks in zip(group, parts, tweaks, strict=True):
-            if piece.file.is_authentic and not compare_digest(piece.tag, _tag(mac, part, its_tweaks)):
-                piece.file.is_authentic = False
+        for stripe, part, its_tweaks in zip(group, parts, tweaks, strict=True):
+            if stripe.file.is_authentic and not compare_digest(stripe.tag, _tag(mac, part, its_tweaks)):
+                stripe.file.is_authentic = False
                 faults.append(
-                    f"{shown(self._source[piece.file.entry.path])} was changed or swapped, within blocks "
-                    f"{piece.block} to {piece.block + piece.size // PAGE_SIZE - 1}."
+                    f"{shown(self._source[stripe.file.entry.path])} was changed or swapped, within blocks "
+                    f"{stripe.block} to {stripe.block + stripe.size // PAGE_SIZE - 1}."
                 )
-        if self._target is not None and all(piece.file.is_authentic for piece in group):
+        if self._target is not None and all(stripe.file.is_authentic for stripe in group):
             states = self._before_cipher(group, parts)
             pages.decrypt(data, ivs=b"".join(tweaks), out=data)
             self._after_cipher(group, parts, states)
             self._write(group, parts)
         return faults
 
-    def _ciphers_for(self, group: list[Piece]) -> tuple[Pages, Aead]:
+    def _ciphers_for(self, group: list[Stripe]) -> tuple[Pages, Aead]:
         tablespace = group[0].file.relation.tablespace
         if tablespace not in self._ciphers:
             place = b"\0" + self._salt + tablespace.to_bytes(4, "little")
@@ -177,37 +177,37 @@ class PageCopier:
             )
         return self._ciphers[tablespace]
 
-    def _before_cipher(self, group: list[Piece], parts: list[memoryview]) -> list[bytes]:
+    def _before_cipher(self, group: list[Stripe], parts: list[memoryview]) -> list[bytes]:
         return [
-            postgres.before_cipher(part, piece.block, self._checksums)
-            for piece, part in zip(group, parts, strict=True)
+            postgres.before_cipher(part, stripe.block, self._checksums)
+            for stripe, part in zip(group, parts, strict=True)
         ]
 
-    def _after_cipher(self, group: list[Piece], parts: list[memoryview], states: list[bytes]) -> None:
-        for piece, part, found in zip(group, parts, states, strict=True):
-            postgres.after_cipher(part, piece.block, self._checksums, found)
+    def _after_cipher(self, group: list[Stripe], parts: list[memoryview], states: list[bytes]) -> None:
+        for stripe, part, found in zip(group, parts, states, strict=True):
+            postgres.after_cipher(part, stripe.block, self._checksums, found)
 
-    def _read(self, group: list[Piece]) -> tuple[memoryview, list[memoryview], list[bytes]]:
-        """Returns all the pages, each piece's part of them, and each piece's tweaks."""
+    def _read(self, group: list[Stripe]) -> tuple[memoryview, list[memoryview], list[bytes]]:
+        """Returns all the pages, each stripe's part of them, and each stripe's tweaks."""
         if not hasattr(self._per_thread, "buffer"):
             self._per_thread.buffer = memoryview(mmap.mmap(-1, _GROUP_SIZE, mmap.MAP_PRIVATE))  # aligned
         buffer, parts, filled = self._per_thread.buffer, [], 0
-        for piece in group:
-            parts.append(buffer[filled : filled + piece.size])
+        for stripe in group:
+            parts.append(buffer[filled : filled + stripe.size])
             _read_or_write(
-                os.preadv, os.O_RDONLY, self._source[piece.file.entry.path], parts[-1], piece.offset
+                os.preadv, os.O_RDONLY, self._source[stripe.file.entry.path], parts[-1], stripe.offset
             )
-            filled += piece.size
-        return buffer[:filled], parts, [piece.tweaks() for piece in group]
+            filled += stripe.size
+        return buffer[:filled], parts, [stripe.tweaks() for stripe in group]
 
-    def _write(self, group: list[Piece], parts: list[memoryview]) -> None:
+    def _write(self, group: list[Stripe], parts: list[memoryview]) -> None:
         assert self._target is not None
-        for piece, part in zip(group, parts, strict=True):
-            _read_or_write(os.pwritev, os.O_WRONLY, self._target[piece.file.entry.path], part, piece.offset)
+        for stripe, part in zip(group, parts, strict=True):
+            _read_or_write(os.pwritev, os.O_WRONLY, self._target[stripe.file.entry.path], part, stripe.offset)
 
 
 def _tag(mac: Aead, encrypted: memoryview, tweaks: bytes) -> bytes:
-    """GMAC. A piece's first tweak is its nonce, since no other piece under the key has the same."""
+    """GMAC. A stripe's first tweak is its nonce, since no other stripe under the key has the same."""
     tag: bytes = mac.encrypt(b"", nonce=tweaks[:_TWEAK_SIZE], aad=encrypted)
     return tag
 

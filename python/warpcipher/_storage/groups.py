@@ -1,4 +1,4 @@
-"""Gathering small pieces of work into groups that repay a thread, a task or a transfer."""
+"""Gathering small jobs into groups that repay a thread, a task or a transfer."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
