@@ -23,8 +23,8 @@ from ..hazmat import Aead, Pages
 PAGE_SIZE = postgres.PAGE_SIZE
 SEGMENT_PAGES = 131072
 
-# Each MiB of a file, a stripe, has a tag. A group is stripes of one or more files, which stay in a core's cache
-# from the read to the write.
+# Each MiB of a file, a stripe, has a tag. A group is stripes of one or more files, which stay in a core's
+# cache from the read to the write.
 _STRIPE_SIZE = _GROUP_SIZE = 1 << 20
 _TAG_SIZE = _TWEAK_SIZE = _CLEAR_PREFIX = 16
 _PAGE_LSN = struct.Struct(f"<II{PAGE_SIZE - 8}x")  # its top half first
