@@ -87,8 +87,10 @@ TARGETS: dict[str, dict[str, Target]] = {
     "pages": {
         "aes-256-xts *, 8 KiB pages, *": _ratio(0.9, 1.1),
         "aes-128-cbc *, 8 KiB pages, *": _ratio(2, 4),
-        "aes-256-xts *, 131,072 pages, GPU memory": Target(430, 700),
+        "aes-256-xts *, 131,072 pages, GPU memory": Target(590, 700),
         "aes-128-cbc *, 131,072 pages, GPU memory": Target(450, 750),
+        "aes-256-gcm *, pages of 4 KiB, GPU memory": Target(500, 650),
+        "aes-256-gcm *, pages of 512 bytes, GPU memory": Target(350, 550),
     },
     "batch": {
         "aes-128-gcm batch, one CPU core": _ratio(4, 10),

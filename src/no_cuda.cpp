@@ -25,6 +25,7 @@ void launch_page_stealing(const PageCall& /*call*/, const PagePass& /*ends*/) { 
 void launch_page_tags(const PageCall& /*call*/, const Pages& /*pages*/, const Block* /*masks*/) {
   std::terminate();
 }
+void launch_fused_gcm(const PageCall& /*call*/, const Pages& /*pages*/) { std::terminate(); }
 void launch_page_pass(const PageCall& /*call*/, const PagePass& /*pass*/) { std::terminate(); }
 void launch_rows(const RowCall& /*call*/) { std::terminate(); }
 RowLayout measure_rows(Gpu& /*gpu*/, const RowTask& /*task*/, Stream /*stream*/) { std::terminate(); }

@@ -22,7 +22,18 @@ METRICS = [
 ]
 LOADS, NEEDED, TAKEN = range(len(METRICS))
 CONTROL = "flawed"
-SHAPES = ["Ctr", "Block", "Gcm", "Chained", "ParallelPages", "ChainedPages", "Row", "ItemChunk"]
+SHAPES = [
+    "Ctr",
+    "Block",
+    "Gcm",
+    "Chained",
+    "ParallelPages",
+    "ChainedPages",
+    "GcmPages",
+    "MixedPages",
+    "Row",
+    "ItemChunk",
+]
 
 LARGE = str(32 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary
 LONG = 1_000_000  # loads

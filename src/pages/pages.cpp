@@ -53,6 +53,8 @@ class PageRoute {
         choice_(choose_device(cipher, job, pages, buffers_)) {
     choice_.attempt([&] {
       choice_.self_test().require_pages(pages.pass);
+      if (pages.pass == Pass::kGcmDecrypt && pages.status == nullptr && pages.in == pages.out)
+        choice_.self_test().require_pages(Pass::kCtr);  // which restores the ciphertext
       if (iv_cipher != nullptr && iv_key_ == &iv_cipher->key)
         GpuSelfTest(*choice_.gpu(), choice_.gpu_path(), iv_cipher->algorithm).require_task(Pass::kEcbEncrypt);
     });
@@ -66,7 +68,7 @@ class PageRoute {
   void run(const Pages& pages) {
     if (pages.count == 0) return;
     if (is_resident()) {
-      in_subtasks(pages, kMostPagesInSubtask, [&](const Pages& subtask) { run_local(subtask, buffers_.in); });
+      pages.in_subtasks(kMostPagesInSubtask, [&](const Pages& subtask) { run_local(subtask, buffers_.in); });
       if ((job_.flags & WARPCIPHER_WAIT) != 0) buffers_.wait_for_stream();
     } else if (choice_.gpu() != nullptr) {
       run_through_gpu(pages);
@@ -77,11 +79,10 @@ class PageRoute {
 
   // GCM decryption with no status array: one bad page fails the job, and all plaintext is discarded.
   void run_all_or_nothing(Pages pages) {
-    std::vector<u8> status(pages.count);
-    pages.status = status.data();
-    run(pages);
+    std::vector<u8> status = run_for_status(pages);
     const auto bad = std::ranges::find(status, 1);
     if (bad == status.end()) return;
+    pages.status = status.data();
     if (pages.in == pages.out) {
       pages.pass = Pass::kCtr;
       run(pages);
@@ -119,9 +120,29 @@ class PageRoute {
     return space;
   }
 
-  template <class Run>
-  static void in_subtasks(const Pages& pages, size_t step, Run run) {
-    for (size_t first = 0; first < pages.count; first += step) run(pages.subtask(first, step));
+  // Gives each page's status. In GPU memory that is fetched only if a page is bad, and is otherwise empty.
+  std::vector<u8> run_for_status(Pages pages) {
+    std::vector<u8> status;
+    if (!is_resident() || pages.count == 0) {
+      status.resize(pages.count);
+      pages.status = status.data();
+      run(pages);
+      return status;
+    }
+    const MemorySpace& here = buffers_.in;
+    const Scratch scratch(here, pages.count + 1);
+    pages.status = scratch.data();
+    pages.any_bad = scratch.data() + pages.count;
+    here.gpu()->device->zero(pages.any_bad, 1, here.stream());
+    spaces_.status = here;
+    run(pages);
+    spaces_.status = {};
+    u8 any_bad = 0;
+    here.copy(&any_bad, pages.any_bad, 1);
+    if (any_bad == 0) return status;
+    status.resize(pages.count);
+    here.copy(status.data(), pages.status, pages.count);
+    return status;
   }
 
   // Runs pages that are already in the working device's memory, and stages their arrays there. On a GPU the
@@ -150,20 +171,14 @@ class PageRoute {
     const gpu::Key key(cipher_.key, pages.hashes(), choice_.gpu_path());
     std::optional<gpu::Key> iv_key;
     if (iv_key_ != nullptr) iv_key.emplace(*iv_key_, false, choice_.gpu_path());
-    const size_t step = smaller(gpu::pages_per_launch(*here.gpu(), pages), pages.count);
-    const Scratch scratch(here, 2 * step * kBlockSize);
-    in_subtasks(pages, step, [&](const Pages& subtask) {
-      gpu::launch_pages({*here.gpu(), key, here.stream()}, iv_key ? &*iv_key : nullptr, subtask,
-                        reinterpret_cast<Block*>(scratch.data()));
-    });
+    gpu::launch_pages({*here.gpu(), key, here.stream()}, iv_key ? &*iv_key : nullptr, pages);
   }
 
   void run_on_cpu(const Pages& pages) {
     threads_ =
         static_cast<unsigned>(smaller<size_t>(cipher_.key.threads_for(task_, job_.threads), pages.count));
     if (buffers_.gpu() == nullptr) {
-      in_subtasks(pages, kMostPagesInSubtask,
-                  [&](const Pages& subtask) { run_local(subtask, {}, threads_); });
+      pages.in_subtasks(kMostPagesInSubtask, [&](const Pages& subtask) { run_local(subtask, {}, threads_); });
       return;
     }
     const size_t step = smaller(divide_up<size_t>(HostStage::kPartBytes, pages.page_size),

@@ -31,12 +31,12 @@ def saved(name, *rows, **fields):
 
 
 def test_every_target_applies_to_a_row_of_the_stored_run():
-    """Apart from two sections that it lacks whole, which bench/README.md names."""
+    """Apart from those that it lacks, whose sections bench/README.md names."""
     lacking = [
         (section, pattern)
         for section in TARGETS
-        if section in ("columns", "tables")
         for pattern in TARGETS[section]
+        if section in ("columns", "tables") or (section == "pages" and "gcm" in pattern)
     ]
     assert floors.unmeasured(floors.verdicts(StoredRun(STORED).run)) == lacking
 

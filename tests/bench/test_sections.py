@@ -161,6 +161,7 @@ def test_pages_are_swept(small_bench):
         ("ciphers", "aes-256-xts encrypt", None, "copy in GPU memory"),
         ("ciphers", "aes-128-cfb", None, "copy in GPU memory"),
         ("pages", "cbc*GPU memory", None, None),
+        ("pages", "gcm decrypt, pages of 512", 350, "copy in GPU memory"),
         ("batch", "aes-128-gcm batch, GPU memory", 1000, "copy in GPU memory"),
         ("link", "des-ede3-ctr, pinned", 0.85, "pinned copies both ways at once"),
         ("auto", "seal, pinned, 1 CPU", 0.8, None),

@@ -67,6 +67,28 @@ def test_sealing_finds_the_first_bad_chunk(key):
             wc.unseal(gpu.Array(damaged), key)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "size", "clear"),
+    [
+        ("aes-256-xts", 8192, 0),
+        ("aes-128-cbc", 4112, 16),
+        ("aes-192-gcm", 4096, 0),
+        ("aes-128-gcm", 12312, 24),
+    ],
+)
+def test_pages_that_are_whole_tiles_of_less_than_a_unit(rng, algorithm, size, clear):
+    key, plain = rng.randbytes(_core.Algorithm(algorithm).key_size), noise(units() * size)
+    on_gpu, on_cpu = (
+        hazmat.Pages(algorithm, key, page_size=size, clear_prefix=clear, device=device)
+        for device in ("cuda", "cpu")
+    )
+    options = {"ivs": noise(12 * units()), "tags": bytearray(16 * units())} if "gcm" in algorithm else {}
+    data = gpu.Array(plain)
+    encrypted = bytes(on_gpu.encrypt(data, out=data, **options))
+    assert cases.first_difference(on_cpu.decrypt(encrypted, **options), plain) is None
+    assert cases.first_difference(bytes(on_gpu.decrypt(data, out=data, **options)), plain) is None
+
+
 @pytest.mark.emulated
 @pytest.mark.parametrize(("mode", "options"), [("ecb", {}), ("ctr", {"iv": IV}), ("gcm", {"nonce": IV})])
 def test_only_large_jobs_take_those_kernels(monkeypatch, mode, options):

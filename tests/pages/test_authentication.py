@@ -56,3 +56,22 @@ def test_with_no_status_no_page_is_decrypted(backend, damaged, in_place):
     with pytest.raises(warpcipher.AuthenticationError, match=r"5 of the 7 pages .* first at index 1\."):
         damaged.pages.decrypt(source, out=out, **damaged.options)
     assert bytes(out) == (damaged.data if in_place else bytes(len(source)))
+
+
+@pytest.mark.backends(where=lambda backend: backend.device == "cuda" and not backend.is_route)
+@pytest.mark.parametrize(("size", "clear", "count"), [(512, 0, 1700), (4096, 0, 45), (36_000, 17_000, 3)])
+def test_bad_pages_among_many_and_among_large_ones(backend, rng, size, clear, count):
+    """In the emulator a warp then takes more than 32 pages, or a page and its prefix take several units."""
+    key, plain, ivs = rng.randbytes(32), rng.randbytes(count * size), rng.randbytes(count * 12)
+    data, tags = Reference("aes-256-gcm", key, size, clear).encrypt(plain, range(count), ivs)
+    bad = sorted({0, count - 1, *rng.sample(range(2, count), count // 5)})
+    data, zeroed, kept = bytearray(data), bytearray(plain), bytearray(plain)
+    for index in bad:
+        span = slice(index * size, (index + 1) * size)
+        data[span.start + rng.randrange(size)] ^= 1
+        zeroed[span], kept[span] = bytes(size), data[span]
+    pages = hazmat.Pages("aes-256-gcm", key, page_size=size, clear_prefix=clear, device="cuda")
+    source, status = backend.place_input(bytes(data)), bytearray(count)
+    assert bytes(pages.decrypt(source, ivs=ivs, tags=tags, status=status)) == zeroed
+    assert bytes(pages.decrypt(source, ivs=ivs, tags=tags, status=status, out=source)) == kept
+    assert [index for index in range(count) if status[index]] == bad

@@ -52,7 +52,7 @@ class Comparison {
     const auto result = std::make_unique<SampleMemory>();
     space.copy(result.get(), there, sizeof *there);
     run_on_cpu(describe(here));
-    return std::memcmp(result.get(), here, offsetof(SampleMemory, scratch)) == 0;
+    return std::memcmp(result.get(), here, sizeof *here) == 0;
   }
 
   cpu::Sample sample;
@@ -116,15 +116,15 @@ void GpuSelfTest::require_task(Pass pass) const {
 void GpuSelfTest::require_pages(Pass pass) const {
   require(Test::kPages, static_cast<u8>(pass), [&](Comparison& comparison) {
     const bool has_iv_key = is_xts(pass);
-    return comparison.agrees(
-        [&](SampleMemory* memory) { return comparison.sample.pages(pass, memory); },
-        [&](const Pages& pages, SampleMemory& memory) {
-          gpu::launch_pages({gpu_, comparison.key, comparison.space.stream()},
-                            has_iv_key ? &comparison.key : nullptr, pages, memory.scratch);
-        },
-        [&](const Pages& pages) {
-          cpu::run_pages(comparison.sample.key, has_iv_key ? &comparison.sample.key : nullptr, pages, 1);
-        });
+    return comparison.agrees([&](SampleMemory* memory) { return comparison.sample.pages(pass, memory); },
+                             [&](const Pages& pages, SampleMemory& /*memory*/) {
+                               gpu::launch_pages({gpu_, comparison.key, comparison.space.stream()},
+                                                 has_iv_key ? &comparison.key : nullptr, pages);
+                             },
+                             [&](const Pages& pages) {
+                               cpu::run_pages(comparison.sample.key,
+                                              has_iv_key ? &comparison.sample.key : nullptr, pages, 1);
+                             });
   });
 }
 

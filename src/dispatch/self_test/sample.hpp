@@ -23,7 +23,6 @@ struct alignas(16) SampleMemory {
   u8 key[2 * kMostKeyBytes];
   u8 in[kLongest + 2 * kBlockSize], out[kLongest + 2 * kBlockSize];
   u8 ivs[2 * kCount * kBlockSize], tags[kCount * kBlockSize], status[kCount * kBlockSize];
-  Block scratch[2 * kCount];
 };
 
 // Of at most 32 bytes.

@@ -1,5 +1,9 @@
 #include "pages/cuda/launch.hpp"
 
+#include <array>
+
+#include "algorithms/families.hpp"
+#include "runtime/buffers.hpp"
 #include "runtime/cuda/shapes.hpp"
 
 namespace warpcipher::gpu {
@@ -25,8 +29,6 @@ void launch_in_segments(const PageCall& call, const PagePass& pass) {
   }
 }
 
-}  // namespace
-
 size_t pages_per_launch(const Gpu& gpu, const Pages& pages) {
   return gpu.description.properties.multiprocessors *
          (pages.pass == Pass::kCbcEncrypt
@@ -34,7 +36,7 @@ size_t pages_per_launch(const Gpu& gpu, const Pages& pages) {
               : kernels::kLaunchUnitsPerMultiprocessor * kUnitSize / pages.page_size);
 }
 
-void launch_pages(const PageCall& call, const Key* iv_key, const Pages& pages, Block* scratch) {
+void launch_steps(const PageCall& call, const Key* iv_key, const Pages& pages, Block* scratch) {
   Block *initial_blocks = scratch, *masks = scratch + pages.count;
   launch_page_setup(call, pages, initial_blocks);
   if (iv_key != nullptr) encrypt_blocks(call, *iv_key, pages, initial_blocks, initial_blocks);
@@ -44,6 +46,26 @@ void launch_pages(const PageCall& call, const Key* iv_key, const Pages& pages, B
       pages.bodies(initial_blocks), [&](const PagePass& pass) { launch_in_segments(call, pass); },
       [&](const PagePass& ends) { launch_page_stealing(call, ends); });
   if (pages.pass == Pass::kGcmEncrypt) launch_page_tags(call, pages, masks);
+}
+
+// Only look-ups leave the ALUs idle for the hash, and only clmad makes it that cheap.
+bool fuses_gcm(const Key& key) {
+  constexpr auto kIsAes = []<class... Family>(FamilyList<Family...> /*families*/) {
+    return std::array{std::is_same_v<Family, Aes>...};
+  }(Families{});
+  return kIsAes[key.family] && !key.code_path.no_tables && !key.code_path.no_clmad;
+}
+
+}  // namespace
+
+void launch_pages(const PageCall& call, const Key* iv_key, const Pages& pages) {
+  const size_t step = smaller(pages_per_launch(call.gpu, pages), pages.count);
+  if (pages.hashes() && fuses_gcm(call.key))
+    return pages.in_subtasks(step, [&](const Pages& subtask) { launch_fused_gcm(call, subtask); });
+  const Scratch scratch({call.gpu, call.stream}, (pages.hashes() ? 2 : 1) * step * kBlockSize);
+  pages.in_subtasks(step, [&](const Pages& subtask) {
+    launch_steps(call, iv_key, subtask, reinterpret_cast<Block*>(scratch.data()));
+  });
 }
 
 }  // namespace warpcipher::gpu

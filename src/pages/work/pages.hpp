@@ -63,8 +63,10 @@ struct Pages {
   const u8* ivs = nullptr;
   u8* tags = nullptr;
   u8* status = nullptr;
+  u8* any_bad = nullptr;  // on a GPU, if given: set to 1 with any status
 
   [[nodiscard]] WC_INLINE u32 body_size() const { return page_size - clear_size; }
+  [[nodiscard]] WC_INLINE bool copies_clear_bytes() const { return clear_size != 0 && in != out; }
   [[nodiscard]] WC_INLINE bool has_nonces() const { return iv_size == kGcmNonceSize; }
   [[nodiscard]] WC_INLINE bool hashes() const { return warpcipher::hashes(pass); }
 
@@ -73,11 +75,25 @@ struct Pages {
     return xts::as_block({first + page * step, 0});
   }
 
-  // The initial block, before any encryption. GCM's is J0.
+  // GCM's J0. A GPU reads what it does not know to be aligned a byte at a time.
+  [[nodiscard]] WC_INLINE Block first_counter(size_t page) const {
+    constexpr u32 kOne = 0x01000000;
+    const u8* iv = ivs + page * kGcmNonceSize;
+    if (reinterpret_cast<std::uintptr_t>(ivs) % sizeof(u32) != 0)
+      return read_block(iv, kGcmNonceSize) ^ Block {
+        {
+          0, 0, 0, kOne
+        }
+      };
+    const auto* words = reinterpret_cast<const u32*>(iv);
+    return {{words[0], words[1], words[2], kOne}};
+  }
+
+  // The initial block, before any encryption.
   [[nodiscard]] WC_INLINE Block raw_initial_block(size_t page) const {
     if (ivs == nullptr) return number(page);
+    if (has_nonces()) return first_counter(page);
     const u8* iv = ivs + page * iv_size;
-    if (has_nonces()) return read_block(iv, kGcmNonceSize) ^ Block { {0, 0, 0, 0x01000000} };
     return iv_size == kBlockSize ? read_block(iv) : read_block(iv, kBlockSize / 2);
   }
 
@@ -93,6 +109,11 @@ struct Pages {
     if (tags != nullptr) subtask.tags += start * kBlockSize;
     if (status != nullptr) subtask.status += start;
     return subtask;
+  }
+
+  template <class Run>
+  void in_subtasks(size_t most, Run run) const {
+    for (size_t start = 0; start < count; start += most) run(subtask(start, most));
   }
 
   // The pass that encrypts or decrypts all but the clear bytes. GCM's data starts a block after J0.

@@ -9,7 +9,8 @@ constexpr size_t kTagSize = 16;
 warpcipher_pages choose_sizes(const Trial& trial) {
   Rng& rng = trial.worker.rng;
   auto pages = blank<warpcipher_pages>();
-  pages.page_size = rng.among({512, 4096, 8192});
+  // Of tidy pages, only these reach the tables in a mixed form.
+  pages.page_size = trial.is_ragged ? rng.among({512, 4096, 8192}) : rng.among({4096, 8192});
   if (trial.is_ragged) {
     pages.clear_size = 1 + rng.below(40);
     pages.page_size +=

@@ -15,7 +15,7 @@ SECTIONS = {
     "ciphers": Section("ciphers.gpu_rows", "Every cipher's parallel modes, with the data in GPU memory."),
     "cpu": Section("cpu.rows", "AES and sealing on the CPU, against libcrypto."),
     "cpu-ciphers": Section("ciphers.cpu_rows", "LEA and CHAM on the CPU, and 3DES against libcrypto."),
-    "pages": Section("pages.rows", "Pages of 8 KiB: against libcrypto, and from one page up to many."),
+    "pages": Section("pages.rows", "Pages: against libcrypto, from one page up to many, and with GCM."),
     "batch": Section("batch.rows", "Many small messages in one call, each with its own key."),
     "shapes": Section("shapes.rows", "Scattered blocks and small calls on the GPU, against plain copies."),
     "search": Section("search.gpu_rows", "Keys tried a second on the GPU."),

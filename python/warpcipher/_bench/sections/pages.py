@@ -1,4 +1,4 @@
-"""Pages of 8 KiB: against libcrypto, in GPU memory, and from one page to a GiB of them."""
+"""Pages of 8 KiB against libcrypto, and from one to a GiB of them; and GCM's pages in GPU memory."""
 
 import os
 import random
@@ -22,6 +22,15 @@ _COUNTS = (1, 10, 100, 1000, 10_000, 50_000, GIB // _PAGE)
 _CASES = ("aes-256-xts", True), ("aes-256-xts", False), ("aes-128-cbc", True)  # True is encryption
 
 
+def _some_of(count: int) -> set[int]:
+    """Both ends, and pages between."""
+    return {0, count - 1, *random.choices(range(count), k=30)}
+
+
+def _entry(array: object, index: int, size: int) -> bytes:
+    return view_of(array, "array").read(index * size, size, LEGACY_STREAM)
+
+
 class _Work:
     def __init__(self, name: str, forward: bool) -> None:
         self.name, self.forward = name, forward
@@ -36,14 +45,13 @@ class _Work:
         return partial(pages.encrypt if self.forward else pages.decrypt, data, out=out)
 
     def check(self, data: object, out: object) -> None:
-        """Both ends and pages between, each as a single message."""
-        source, target = view_of(data, "data"), view_of(out, "out")
-        cipher, count = hazmat.Cipher(self.name, self.key, device="cpu"), source.size // _PAGE
-        for page in {0, count - 1, *random.choices(range(count), k=30)}:
+        """Some pages, each as a single message."""
+        cipher = hazmat.Cipher(self.name, self.key, device="cpu")
+        for page in _some_of(view_of(data, "data").size // _PAGE):
             iv = page.to_bytes(16, "little")
             if self.info.mode == "cbc":
                 iv = hazmat.Cipher("aes-256-ecb", sha256(self.key).digest(), device="cpu").encrypt(iv)
-            given, got = (view.read(page * _PAGE, _PAGE, LEGACY_STREAM) for view in (source, target))
+            given, got = (_entry(array, page, _PAGE) for array in (data, out))
             check(got == (cipher.encrypt if self.forward else cipher.decrypt)(given, iv=iv), self.label)
 
 
@@ -102,10 +110,39 @@ def _swept(bench: Bench, case: tuple[str, bool], count: int, place: str) -> Iter
     )
 
 
+def _gcm_rows(bench: Bench, page_size: int, pages_of: str) -> Iterator[Row]:
+    """The IVs and tags are in GPU memory too. Decryption has no status, so it reports bad pages itself."""
+    labels = [f"aes-256-gcm {way}, pages of {pages_of}, GPU memory" for way in ("encrypt", "decrypt")]
+    if not bench.wants(*labels):
+        return
+    assert bench.gpu is not None
+    key, size, count = os.urandom(32), bench.size, bench.size // page_size
+    pages = hazmat.Pages("aes-256-gcm", key, page_size=page_size, device=bench.gpu)
+    plain, ivs = bench.random_on_gpu(size), bench.random_on_gpu(12 * count)
+    encrypted, decrypted, tags = map(bench.driver.gpu_array, (size, size, 16 * count))
+    calls = (
+        partial(pages.encrypt, plain, ivs=ivs, tags=tags, out=encrypted),
+        partial(pages.decrypt, encrypted, ivs=ivs, tags=tags, out=decrypted),
+    )
+    times = [bench.kernel_seconds(label, size, call, 7) for label, call in zip(labels, calls, strict=True)]
+    cipher = hazmat.Aead("aes-256-gcm", key, device="cpu")
+    for page in _some_of(count):
+        given, got, back = (_entry(array, page, page_size) for array in (plain, encrypted, decrypted))
+        right = cipher.encrypt(given, nonce=_entry(ivs, page, 12), aad=page.to_bytes(8, "little"))
+        check(got + _entry(tags, page, 16) == right, labels[0])
+        check(back == given, labels[1])
+    for label, seconds in zip(labels, times, strict=True):
+        if bench.wants(label):
+            yield Row(label, rate(size, seconds), "GB/s", limit=limits.gpu_copy(bench))
+
+
 def rows(bench: Bench) -> Iterator[Row | Skipped]:
     yield from _cpu_rows(bench)
     if bench.gpu is None:
         yield Skipped("pages on a GPU, for want of one")
+    else:
+        yield from _gcm_rows(bench, 4096, "4 KiB")
+        yield from _gcm_rows(bench, 512, "512 bytes")
     places = ["CPU"] if bench.gpu is None else ["CPU", "through the GPU", "GPU memory"]
     for case, count, place in product(_CASES, _COUNTS, places):
         if count * _PAGE <= bench.size:

@@ -73,8 +73,17 @@ struct GcmKernel {
   template <class Thread>
   static WC_INLINE Uint128 crypt_and_hash(const Thread& thread, const Form& form, const UnitPowers& powers,
                                           const Task& unit) {
+    const Uint128 sum = crypt_and_sum(thread, form, powers, unit);
+    return thread.xor_across_warp(ghash::multiply<Carryless>(sum, powers.by_lane[thread.lane()]));
+  }
+
+  // Likewise, but each lane gets the hash of its own blocks, which still lacks the lane's power of H.
+  // `is_full` is as for Tile, so a whole tile here may have fewer than 32 steps.
+  template <class Thread>
+  static WC_INLINE Uint128 crypt_and_sum(const Thread& thread, const Form& form, const UnitPowers& powers,
+                                         const Task& unit, bool is_full = false) {
     const u32 idle_lanes = (0 - static_cast<u32>(unit.blocks())) % kLanes;
-    const Tile tile(unit.in, unit.out, static_cast<u32>(unit.size), 16 * idle_lanes, thread.lane());
+    const Tile tile(unit.in, unit.out, static_cast<u32>(unit.size), 16 * idle_lanes, thread.lane(), is_full);
     ghash::ProductSum<Carryless> sum;
     const auto add = [&](u32 step, Block ciphertext) {
       sum.add(to_number(ciphertext), powers.by_step[tile.steps() - 1 - step]);
@@ -102,7 +111,7 @@ struct GcmKernel {
         add(step, in);
       }
     }
-    return thread.xor_across_warp(ghash::multiply<Carryless>(sum.reduce(), powers.by_lane[thread.lane()]));
+    return sum.reduce();
   }
 
   // One lane writes or checks a chunk's tag. If that is wrong, it calls reject(the chunk's number).
@@ -119,7 +128,6 @@ struct GcmKernel {
     }
   }
 
- private:
   // As ghash::Subkey::shift.
   static WC_INLINE Uint128 shift(const HashPowers& powers, Uint128 hash, u64 blocks) {
     WC_NO_UNROLL

@@ -133,7 +133,6 @@ struct BlockKernel : ParallelKernel<Form> {
     });
   }
 
- private:
   template <class Thread, class Part>
   static WC_INLINE void run_tile(const Thread& thread, const Part& form, const Task& task, const Tile& tile,
                                  u32 unit) {
@@ -175,6 +174,7 @@ struct BlockKernel : ParallelKernel<Form> {
     }
   }
 
+ private:
   // Gives the tweak of the step after them.
   template <u32 kCount>
   static WC_INLINE Uint128 add_tweaks(Block* blocks, Uint128 tweak) {

@@ -101,16 +101,23 @@ inline constexpr u32 kGroupOf = Form::kLaneBlocks == 1 ? 1 : 4;
 
 class Tile {
  public:
-  // The data starts `lead` bytes into the tile's first step.
-  WC_INLINE Tile(const u8* in, u8* out, u32 size, u32 lead, u32 lane)
+  // The data starts `lead` bytes into the tile's first step. A tile is whole if it has 32 full steps,
+  // or if the caller knows that it `is_full`, by fills_steps, as a page may be.
+  WC_INLINE Tile(const u8* in, u8* out, u32 size, u32 lead, u32 lane, bool is_full = false)
       : in_(in),
         out_(out),
         bounds_(size),
         steps_(divide_up(lead + size, kStepBytes)),
         origin_(static_cast<int>(16 * lane - lead)),
-        is_whole_(size == kTileBytes),
+        is_whole_(is_full || size == kTileBytes),
         in_alignment_(alignment_of(in)),
         out_alignment_(alignment_of(out)) {}
+
+  // Whether that many bytes, with no lead, fill all the steps that a form takes at once, each time.
+  template <class Form>
+  static WC_INLINE bool fills_steps(u32 size) {
+    return size % (Form::kLaneBlocks * kStepBytes) == 0;
+  }
 
   [[nodiscard]] WC_INLINE u32 steps() const { return steps_; }
 

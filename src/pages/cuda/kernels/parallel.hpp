@@ -129,4 +129,29 @@ struct ParallelPagesKernel : PageKernel<Form> {
   }
 };
 
+// XTS and CBC decryption in a mixed form. A page, which has at most a unit, is a tile for the loop of the
+// kernel for messages.
+template <class Form>
+struct MixedPagesKernel : PageKernel<Form> {
+  template <class Thread>
+  static WC_INLINE void run(const Thread& thread, const typename PageKernel<Form>::Arguments& arguments) {
+    const Form form(thread, arguments.keys);
+    const PagePass& pass = arguments.pass;
+    const NextUnit<Form, Thread> next(thread);
+    WC_NO_UNROLL
+    for (u32 page = warp_rank(thread); page < pass.count; page = next(page)) {
+      const size_t start = size_t{page} * pass.pitch;
+      const Tile tile(pass.in + start, pass.out + start, pass.size, 0, thread.lane(),
+                      Tile::fills_steps<Form>(pass.size));
+      const Block initial = pass.initial_blocks[page];
+      const Task task{.pass = Form::kDirection == Direction::kEncrypt ? Pass::kXtsEncrypt : pass.pass,
+                      .counter = xts::from_block(initial),
+                      .iv = initial};
+      with_form_of_warp(thread, form, tile.is_whole_and_aligned<false>(), [&](const auto& part) WC_LAMBDA {
+        BlockKernel<Form>::run_tile(thread, part, task, tile, 0);
+      });
+    }
+  }
+};
+
 }  // namespace warpcipher::kernels
