@@ -51,7 +51,7 @@ CALLS = [
 FILE_CALLS = ["read", "readinto", "readline", "write"]
 # What a command imports only as it runs, and each fork would import again.
 SLOW_IMPORTS = {
-    "batch": ["warpcipher.cli._tables.run", "warpcipher._tables.parquet.writer"],
+    "batch": ["warpcipher.cli._tables.run", "warpcipher._tables.parquet"],
     "bench": ["matplotlib.figure", "matplotlib.backends.backend_agg"],
     "lorawan": ["warpcipher.cli._tables.run", "warpcipher.lorawan"],
     "pg": ["warpcipher._postgres.archive", "warpcipher._postgres.cluster", "warpcipher.cli._verify"],

@@ -127,5 +127,6 @@ def test_an_indented_object_is_a_row(read):
         10: {"id": "a", "data": "00", "x": None},
         11: {"id": "a", "data": "00", "x": '{ "n": [ 1 ] }'},
     }
+    assert list(read(indented.replace("\n", "\n \n"))) == [1]
     with pytest.raises(InvalidArgument, match="line 10 of table opens a brace that is never closed"):
         read(indented + indented[:-2])

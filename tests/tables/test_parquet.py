@@ -156,7 +156,7 @@ def test_a_large_row_group_comes_in_small_parts(parts, form):
         {"id": ["a"] * 100, "data": form([bytes(200_000)] * 100)}
     )  # stored once, in a dictionary
     sizes = [len(rows) for rows in parts(parquet(table))]
-    assert (sum(sizes), max(sizes)) == (100, 10)
+    assert (sum(sizes), max(sizes)) == (100, 20)
 
 
 def test_a_row_holds_16_mib(read):

@@ -55,7 +55,7 @@ class Conversion:
             bound = None if step.cipher.bind is None else self._input(rows, step.cipher.bind)
             result = step.run(self._input(rows, name), bound, rows.place)
             columns[name] = self._for_output(rows, name, step, result)
-        if self._encrypts and sum(column.nbytes for column in columns.values()) > LONGEST_LINE // 2:
+        if self._encrypts and sum(map(_most_bytes, columns.values())) > LONGEST_LINE // 2:
             _refuse_long_rows(rows, columns, self._format)
         with self._lock:
             self.rows += len(rows)
@@ -101,6 +101,13 @@ class Conversion:
                 "Write JSON Lines or CSV."
             )
         return result
+
+
+def _most_bytes(column: pa.Array) -> int:
+    """That one of its cells may hold."""
+    if isinstance(column := getattr(column, "storage", column), pa.BinaryArray | pa.StringArray):
+        return int(lengths(column).max(initial=0))
+    return 0 if pa.types.is_primitive(column.type) else int(column.nbytes)
 
 
 def _refuse_long_rows(rows: Rows, columns: dict[str, pa.Array], output_format: str) -> None:

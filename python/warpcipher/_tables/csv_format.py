@@ -106,7 +106,7 @@ class CsvParser:
         return dict(zip(self.names, map(self._unguarded, map(in_one_piece, columns)), strict=True))
 
     def _all_consist_of(self, lines: pa.Array, cell: str) -> bool:
-        return not pc.match_substring_regex(lines, f"^{cell}(?:{self._gap}{cell})*\r?\n?$").false_count
+        return bool(matches(lines, f"^{cell}(?:{self._gap}{cell})*\r?\n?$").all())
 
     def _read(self, lines: pa.Array) -> pa.Table | None:
         text = unpack(join("\n", lines) if lines[0].as_py()[0] == "\ufeff" else lines)[1]  # Arrow drops a BOM
@@ -127,7 +127,7 @@ class CsvParser:
         return pc.replace_with_mask(text, is_guarded, pc.utf8_slice_codeunits(text.filter(is_guarded), 1))
 
 
-def csv_lines(columns: list[pa.Array], notation: Notation) -> tuple[list[memoryview], int]:
+def csv_lines(columns: list[pa.Array], notation: Notation) -> tuple[memoryview, int]:
     """The lines, and the number of cells that gained an apostrophe."""
     cells, guarded = [], 0
     for column in columns:
@@ -143,7 +143,7 @@ def csv_lines(columns: list[pa.Array], notation: Notation) -> tuple[list[memoryv
         cells += [text, ","]
     if len(columns) == 1:  # an empty line would not be a row
         cells[0] = pc.if_else(pc.equal(cells[0], "").fill_null(True), '""', cells[0])
-    return [unpack(join(*cells[:-1], "\n"))[1].data], guarded
+    return unpack(join(*cells[:-1], "\n"))[1].data, guarded
 
 
 def _split(line: str, separator: str) -> list[str]:

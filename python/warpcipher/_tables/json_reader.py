@@ -41,7 +41,11 @@ class JsonParser:
         return not self._is_indented
 
     def row_ends(self, lines: pa.Array) -> list[int]:
-        return (1 + np.flatnonzero(~matches(lines, r"^(\s+\S|\{\s*$)"))).tolist()
+        ends = [0]
+        for count, line in enumerate(lines.to_pylist(), 1):
+            if line.startswith(b"}") or (count == ends[-1] + 1 and line.strip() != b"{"):
+                ends.append(count)
+        return ends[1:]
 
     def parse(self, lines: pa.Array, are_regular: bool) -> Columns:
         joined = lines if are_regular else pc.replace_substring_regex(lines, r"[\r\n]\s*", " ")
@@ -77,8 +81,8 @@ def _read_quickly(objects: pa.Array) -> tuple[Columns, Flags]:
     # Some versions of Arrow crash on a null that is outside any object.
     if not starts_with_any(objects, b"{").all() or matches(pack([0, len(text)], text), r"\}\s*null")[0]:
         raise ValueError
-    schema = pa.schema(pa.array(map(json.loads, sample)).type)
-    _check_width(len(schema), len(objects))
+    _check_width(len(set().union(*(parsed := [*map(json.loads, sample)]))), len(objects))
+    schema = pa.schema(pa.array(parsed).type)
     if sum(str(kind).count(":") for kind in schema.types) > _MOST_NESTED_FIELDS:
         raise ValueError
     table = pyarrow.json.read_json(

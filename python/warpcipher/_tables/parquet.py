@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,19 +13,19 @@ import pyarrow.parquet
 from .._errors import InvalidArgument
 from .arrays import Integers, lengths, matches
 from .cells import as_json, as_text, is_bytes, is_json
+from .footers import Concatenation
 from .parallel import in_order
 from .paths import with_roles
-from .rows import LONGEST_LINE, MIB, PART_SIZE, Layout, Rows, Unreadable
+from .rows import LONGEST_LINE, MIB, MOST_ROWS, PART_SIZE, Layout, Rows, Unreadable
 from .table_input import TableInput
 
-_MOST_ROWS = 1 << 16
 _FIRST_ROWS = 16
 _TOO_LONG = f"more than {LONGEST_LINE // MIB} MiB, which is the limit."
 # Copies of the schema that their readers trust over the file's own, and so would hide added columns.
 _SCHEMA_COPIES = (b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
 _ROW_GROUP_SIZE = 16 * MIB
 _MOST_PARTS = 1000
-_DICTIONARY = 1 << 16  # bytes; a column of many values leaves it early, since it slows the only writer
+_DICTIONARY = 1 << 16  # bytes; a column of many values leaves it early, since it is slow to build
 _CODECS = {"UNCOMPRESSED": "NONE", "UNKNOWN": "LZ4"}  # pyarrow has no name for Hadoop's LZ4
 _UP_TO_17_DIGITS = "|".join(
     [r"0\.0*[0-9]{1,17}0*", *(rf"[0-9]{{{whole}}}(?:\.[0-9]{{1,{17 - whole}}}0*)?" for whole in range(1, 16))]
@@ -49,20 +48,19 @@ class ParquetReader:
         with self._explaining_errors():
             self.file = _open(source)
             self.names = layout.names_for(self.file.schema_arrow.names)
-        if lacking := layout.lacking(self.names):
-            raise layout.refuse(self.name, lacking)
         self.fields = dict(zip(self.names, self.file.schema_arrow, strict=True))
         given = self.file.metadata.metadata or {}
         self.metadata = {key: value for key, value in given.items() if key not in _SCHEMA_COPIES}
 
-    def blocks(self) -> Iterator[tuple[pa.RecordBatch, int]]:
+    def blocks(self, threads: int) -> Iterator[tuple[pa.RecordBatch, int]]:
         """At least one, each with the number of rows before it."""
         source, total, done = self._source, self.file.metadata.num_rows, 0
         if total == 0:
             yield pa.RecordBatch.from_pylist([], self.file.schema_arrow), 0
         with self._explaining_errors():
             for number in range(self.file.num_row_groups):
-                for record_batch in self._record_batches(number):
+                count = self._rows_at_once(number, min(2 * threads, 4) * PART_SIZE)
+                for record_batch in self.file.iter_batches(count, [number], use_threads=threads > 2):
                     source.require_unchanged()
                     before, done = done, done + len(record_batch)
                     source.consumed = (source.size or 0) * done // total
@@ -81,16 +79,14 @@ class ParquetReader:
                 rows.refuse_any(np.sum([*map(_sizes, columns)], 0) > LONGEST_LINE, f"holds {_TOO_LONG}")
             return [with_roles(rows, self._layout)]
 
-    def _record_batches(self, number: int) -> Iterator[pa.RecordBatch]:
-        """A file's stated sizes are those after dictionary encoding, so the first rows are measured too."""
-        group, scale = self.file.metadata.row_group(number), self._source.scale
-        if (stated := group.total_byte_size // max(1, group.num_rows)) > 2 * LONGEST_LINE:
+    def _rows_at_once(self, number: int, size: int) -> int:
+        """A row group's stated size is that after dictionary encoding, so its first rows are measured too."""
+        group = self.file.metadata.row_group(number)
+        if (row_size := group.total_byte_size // max(1, group.num_rows)) > 2 * LONGEST_LINE:
             raise Unreadable(f"has a row of {_TOO_LONG}")  # before it is decompressed
-        for sample in self.file.iter_batches(_FIRST_ROWS, [number], use_threads=False):
-            row_size = max(1, stated, int(np.mean(sum(map(_sizes, sample.columns)))))
-            count = max(1, scale * min(PART_SIZE // row_size, _MOST_ROWS))
-            return self.file.iter_batches(count, [number], use_threads=scale > 1)  # type: ignore[no-any-return]
-        return iter(())
+        if sample := next(self.file.iter_batches(_FIRST_ROWS, [number], use_threads=False), None):
+            row_size = max(row_size, int(np.mean(sum(map(_sizes, sample.columns)))))
+        return int(np.clip(size // max(1, row_size), 1, MOST_ROWS))
 
     @contextmanager
     def _explaining_errors(self, place: str = "") -> Iterator[None]:
@@ -109,49 +105,46 @@ class ParquetReader:
 
 
 class ParquetWriter:
-    """The first part decides each column's type, and Parquet input all else that it can.
+    """The first part decides each column's type, and Parquet input all else that it can."""
 
-    The bytes go to the caller, since Arrow would finish a file of its own even after an error.
-    """
-
-    def __init__(self, like: ParquetReader | None, amend: Callable[[pa.Schema], pa.Schema]) -> None:
-        self._like, self._amend, self._size = like, amend, 0
-        self._writer: Any = None
+    def __init__(self, like: ParquetReader | None, amend: Callable[..., pa.Schema], write: Any) -> None:
+        self._like, self._amend, self._write, self._file, self._size = like, amend, write, Concatenation(), 0
+        self._options: dict[str, Any] = {}
         self._group: list[pa.RecordBatch] = []
-        self._pieces: list[bytes] = []
-        sink = SimpleNamespace(write=self._pieces.append, closed=False, close=lambda: None)
-        self._stream = pa.BufferedOutputStream(pa.PythonFile(sink, "w"), MIB)  # each write takes the GIL
 
-    def add(self, rows: Rows, given: Rows) -> list[bytes]:
+    def add(self, rows: Rows, given: Rows) -> None:
         """`given` are the rows as they were read."""
-        self._writer = self._writer or self._open(rows, given)
-        kinds = zip(rows.columns, self._writer.schema.types, strict=True)
-        batch = pa.record_batch([_converted(rows, name, kind) for name, kind in kinds], self._writer.schema)
+        schema = (self._options or self._settle(rows, given))["schema"]
+        kinds = zip(rows.columns, schema.types, strict=True)
+        batch = pa.record_batch([_converted(rows, name, kind) for name, kind in kinds], schema)
         with in_order(self):
             (group := self._group).append(batch)
             self._size += batch.get_total_buffer_size()
             if self._size < _ROW_GROUP_SIZE and len(group) < _MOST_PARTS:
-                return []
+                return
             self._group, self._size = [], 0
-        with in_order(self._writer):
-            self._writer.write_table(pa.Table.from_batches(group))
-            pieces, self._pieces[:] = self._pieces.copy(), []
-        return pieces
+        self._write_group(group)
 
-    def finish(self) -> list[bytes]:
-        with self._stream, self._writer:
-            if self._group:
-                self._writer.write_table(pa.Table.from_batches(self._group))
-        return self._pieces
+    def finish(self) -> None:
+        if self._group:
+            self._write_group(self._group)
+        self._write(self._file.finish())
 
-    def _open(self, rows: Rows, given: Rows) -> pyarrow.parquet.ParquetWriter:
+    def _write_group(self, group: list[pa.RecordBatch]) -> None:
+        with pyarrow.parquet.ParquetWriter(file := pa.BufferOutputStream(), **self._options) as writer:
+            writer.write_table(pa.Table.from_batches(group))
+        with in_order(self._file):
+            self._write(self._file.add(memoryview(file.getvalue()).cast("B")))
+
+    def _settle(self, rows: Rows, given: Rows) -> dict[str, Any]:
         schema = pa.schema({name: _type_for(column) for name, column in rows.columns.items()})
         schema = self._amend(_schema_like(self._like, rows, given) if self._like else schema)
-        options = _options_like(self._like, schema) if self._like else {}
+        options = self._options = _options_like(self._like, schema) if self._like else {}
         random = {field.name for field in schema if is_bytes(field)}  # by which nobody filters
         others = [leaf.path for leaf in _leaves(schema, options) if leaf.path not in random]
         options.update(use_dictionary=others, write_statistics=others, dictionary_pagesize_limit=_DICTIONARY)
-        return pyarrow.parquet.ParquetWriter(self._stream, schema, **options)
+        options.update(schema=schema, write_page_index=False)
+        return options
 
 
 def _open(source: TableInput) -> pyarrow.parquet.ParquetFile:
@@ -161,7 +154,7 @@ def _open(source: TableInput) -> pyarrow.parquet.ParquetFile:
     if not (paths := [leaf.path for leaf in micros.schema if leaf.physical_type == "INT96"]):
         return micros
     nanos, wraps, has_nanos = open_file(page_checksum_verification=True), False, False
-    readers = (file.iter_batches(_MOST_ROWS, columns=paths, use_threads=False) for file in (nanos, micros))
+    readers = (file.iter_batches(MOST_ROWS, columns=paths, use_threads=False) for file in (nanos, micros))
     for fine, coarse in zip(*readers, strict=True):
         widened = coarse.cast(fine.schema, safe=False)  # which wraps as the reader does
         wraps |= not widened.cast(coarse.schema, safe=False).equals(coarse)

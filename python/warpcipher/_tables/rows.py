@@ -19,7 +19,7 @@ MOST_COLUMNS = 1000
 LONGEST_ID = 1024
 _LONGEST_NAME = 100
 PART_SIZE = 2 * MIB  # read at a time
-NOT_UTF8 = "is not UTF-8. Save it as UTF-8, or name its character set, as in --charset cp1252."
+MOST_ROWS = 1 << 17  # that a part is made larger for
 
 Columns = dict[str, pa.Array]
 

@@ -16,9 +16,6 @@ from .rows import PART_SIZE, Layout, Notation, Rows
 from .table_input import TableInput
 from .text_reader import Skip, TextReader
 
-_LARGEST_SCALE = 8
-_MOST_ROWS = 1 << 17  # in a part that is scaled up
-
 
 class Table:
     """A line that cannot be read is an error, unless `skip` is given."""
@@ -46,14 +43,12 @@ class Table:
         def take(block: Any) -> None:
             for rows in self.reader.parts(block):
                 if self.names is None:
-                    # Threads hand over the GIL many times in a part of any size, so many need larger ones.
-                    source.scale = max(1, min(threads // 2, _LARGEST_SCALE, _MOST_ROWS // max(1, len(rows))))
                     self.names = list(rows.columns)
                     if self._skip is None or self.format != "jsonl" or self._layout.needed:
                         self._layout.require_in(rows)
                 work(rows)
 
-        source, blocks = self._source, self.reader.blocks()
+        source, blocks = self._source, self.reader.blocks(threads)
         while self.names is None and (block := next(blocks, None)) is not None:
             take(block)
         in_parallel(take, blocks, 1 if source.consumed == source.size else threads, source.cancel)
@@ -73,13 +68,11 @@ class Table:
         """Takes each part through `change` to the output. `amend` has the last word on Parquet's schema."""
         names: list[str] = []  # CSV and Parquet have the first part's columns
 
-        def write(pieces: list[Any], guarded: int = 0) -> None:
-            if pieces:
-                with in_order(self):
-                    for piece in pieces:
-                        output.write(piece)
-                    self.guarded += guarded
-                    progress()
+        def write(data: Any, guarded: int = 0) -> None:
+            with in_order(self):
+                output.write(data)
+                self.guarded += guarded
+                progress()
 
         def write_csv(rows: Rows) -> None:
             if not names:
@@ -94,14 +87,14 @@ class Table:
             for start in range(0, len(rows), step):
                 members = {name: column[start : start + step] for name, column in rows.columns.items()}
                 lines = json_objects(members, min(step, len(rows) - start), self._notation.encoding, "\n")
-                write([unpack(lines)[1].data])
+                write(unpack(lines)[1])
 
         if output_format == "parquet":
             from .parquet import ParquetWriter
 
-            parquet = ParquetWriter(self.reader if self.format == "parquet" else None, amend)
-            self.each(lambda rows: write(parquet.add(_with_columns(change(rows), names), rows)), threads)
-            write(parquet.finish())
+            parquet = ParquetWriter(self.reader if self.format == "parquet" else None, amend, write)
+            self.each(lambda rows: parquet.add(_with_columns(change(rows), names), rows), threads)
+            parquet.finish()
         else:
             write_text = write_csv if output_format == "csv" else write_json
             self.each(lambda rows: write_text(change(rows)), threads)

@@ -18,13 +18,14 @@ from .csv_format import LONGEST_HEADER, SEPARATORS, CsvParser, row_ends, split_h
 from .json_reader import JsonParser
 from .parallel import in_order, keep_turn
 from .paths import with_roles
-from .rows import LONGEST_LINE, MIB, NOT_UTF8, Layout, Notation, Rows, Unreadable
+from .rows import LONGEST_LINE, MIB, MOST_ROWS, Layout, Notation, Rows, Unreadable
 from .table_input import TableInput
 
 Skip = Callable[[str, str], None] | None  # gets the place and the fault of a line that is left out
 
 _LF, _CR = b"\n\r"
 _MOST_TITLE_LINES = 100
+_LARGEST_SCALE = 8
 _WHOLE_LINES = re.compile(rb"(?s).*(?:\n|\r(?=.))")  # a CR at the very end waits, since an LF may follow
 _JSON_OBJECT = re.compile(rb'\s*\{\s*("|\}|$)')
 _JSON_ARRAY = re.compile(rb"\s*\[\s*(\{|$)")
@@ -35,7 +36,7 @@ class TextReader:
     """Reads single lines up to the header, and then gives blocks, which threads may take at the same time."""
 
     def __init__(self, source: TableInput, layout: Layout, notation: Notation, skip: Skip) -> None:
-        self._name, self._layout, self._skip = source.name, layout, skip
+        self._source, self._name, self._layout, self._skip = source, source.name, layout, skip
         self._number = 1  # of the next line that is not part of an earlier row
         self._blocks, self._ahead = self._whole_lines(source, notation.charset), deque[bytes]()
         self._open = pa.array([], pa.binary())  # the lines of a row that has not ended
@@ -48,16 +49,17 @@ class TextReader:
         self._parser = self._find_start(notation)
         self.format, self.names = self._parser.format, self._parser.names
 
-    def blocks(self) -> Iterator[bytes | memoryview]:
-        """The last is empty."""
+    def blocks(self, threads: int) -> Iterator[bytes | memoryview]:
+        """The last is empty. Threads hand over the GIL many times in a block, so more need larger ones."""
+        self._source.scale = max(1, min(2 * threads, _LARGEST_SCALE, MOST_ROWS // (1 + len(self._ahead))))
         return chain([b"".join(self._ahead)] if self._ahead else [], self._blocks, [b""])
 
     def parts(self, block: bytes | memoryview) -> Iterator[Rows]:
         data = np.frombuffer(block, np.uint8)
-        ends = np.flatnonzero(data <= _CR)
-        if (found := data[ends]).tobytes().strip(b"\n"):
-            ends = ends[(found == _LF) | ((found == _CR) & (data.take(ends + 1, mode="clip") != _LF))]
-        lines = pack(np.concatenate([[0], ends + 1], dtype=np.int32), data)
+        is_end = data == _LF
+        if (is_return := data == _CR).any():
+            is_end |= is_return & ~np.append(is_end[1:], False)
+        lines = pack(np.append(0, np.flatnonzero(is_end) + 1), data)
         are_regular, starts = self._parser.are_regular(lines), np.arange(len(lines) + 1)
         with in_order(self):
             first, are_regular, opener = self._number, are_regular and not self._open, self._parser.opener
@@ -133,9 +135,9 @@ class TextReader:
                 return parser
             near_misses.append((len(lacking), number, lacking))
             self.title[number] = line[:LONGEST_HEADER]
-        if not near_misses:
-            raise InvalidArgument(f"{self._name} is empty{' at first' * bool(start)}. Check what made it.")
-        _, number, lacking = min(near_misses)
+        if not (near_misses or start):
+            raise InvalidArgument(f"{self._name} is empty. Check what made it.")
+        _, number, lacking = min(near_misses, default=(0, 1, self._layout.lacking([])))
         raise self._layout.refuse(f"line {number} of {self._name}, if that is the header,", lacking)
 
     def _peek(self) -> bytes:
@@ -175,7 +177,9 @@ class TextReader:
 
 
 def _as_strings(lines: pa.Array) -> pa.Array:
+    """They are checked as one, which is quicker."""
     try:
-        return lines.cast(pa.string())
+        pack([0, len(data := unpack(lines)[1])], data).cast(pa.string())
+        return lines.view(pa.string())
     except pa.ArrowInvalid:
-        raise Unreadable(NOT_UTF8) from None
+        raise Unreadable("is not UTF-8. Save it as UTF-8, or name its --charset, such as cp1252.") from None

@@ -141,7 +141,7 @@ def _in_every_format(table: pa.Table, stem: Path) -> list[Path]:
     with ThreadPoolExecutor() as pool:
         for written in (
             pool.submit(pyarrow.parquet.write_table, table, parquet),
-            pool.submit(write, csv, header, lambda part: csv_lines(part.columns, Notation())[0][0]),
+            pool.submit(write, csv, header, lambda part: csv_lines(part.columns, Notation())[0]),
             pool.submit(write, jsonl, "", objects),
         ):
             written.result()
