@@ -240,3 +240,10 @@ def test_numpy_rows_keep_their_zero_bytes():
         sessions.build_downlinks(0, np.array([b"\1\0\2\0"]), fcnt=1, fport=1)
     with pytest.raises(InvalidArgument, match="smaller than 2 GiB"):
         sessions.decrypt(np.broadcast_to(np.uint8(0), (1 << 26, 32)))
+
+
+def test_the_shortest_frames_in_a_call_with_no_fopts():
+    frames = [build(DEVICE, 1, None, b""), build(DEVICE, 2, 7, b""), build(DEVICE, 3, 7, b"x")]
+    table = Sessions(*([part] for part in DEVICE)).decrypt(frames)
+    assert table["fport"].to_pylist() == [None, 7, 7]
+    assert table["payload"].to_pylist() == [b"", b"", b"x"]

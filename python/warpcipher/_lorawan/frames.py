@@ -86,14 +86,15 @@ class Frames:
 
         fopts_sizes = self.fctrl & LONGEST_FOPTS
         ports = starts + (fopts_sizes + HEADER.itemsize)
-        self.statuses.fail(ports > mics, "bad_length")
         self.has_port, self.fport = ports < mics, data.take(ports, mode="clip")
         if any_of(has_fopts := fopts_sizes > 0):
+            self.statuses.fail(ports > mics, "bad_length")
             self.statuses.fail(self.has_port & (self.fport == 0) & has_fopts, "bad_fopts")
             self.fopts = spans(data, starts + HEADER.itemsize, np.minimum(ports, mics))
+            self.payload = spans(data, np.minimum(ports + 1, mics), mics)
         else:
             self.fopts = pack(np.zeros_like(offsets), b"")
-        self.payload = spans(data, np.minimum(ports + 1, mics), mics)
+            self.payload = pc.binary_slice(frames, HEADER.itemsize + 1, -MIC_SIZE)
         self.signed = pc.binary_slice(frames, 0, -MIC_SIZE)
         self.mic = _words_at(data, mics, "u4").view(np.uint8).reshape(-1, MIC_SIZE)
 
