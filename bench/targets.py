@@ -70,7 +70,12 @@ TARGETS: dict[str, dict[str, Target]] = {
         "aes-128-ecb *": Target(660, 1000),
         "aes-256-gcm *": Target(450, 700),
         "*seal, GPU memory": Target(450, 700),
-        "aes-128-ctr, no-tables, GPU memory": Target(350),
+        "aes-128-ctr, sustained, *": Target(1030, 1200),
+        "aes-256-ctr, sustained, *": Target(750, 850),
+        "seal, sustained, *": Target(661, 780),
+        "aes-128-ctr, no-tables, *": Target(600, 750),
+        "seal, no-tables, *": Target(330, 450),
+        "seal, small-tables, *": Target(540, 650),
     },
     "ciphers": {
         "aes-192-ctr, GPU memory": Target(round(830 * 10 / 12)),
@@ -80,6 +85,7 @@ TARGETS: dict[str, dict[str, Target]] = {
         "aes-192-cbc *": Target(round(660 * 10 / 12)),
         "aes-256-cbc *": Target(round(660 * 10 / 14)),
         **{f"{cipher}-ctr, GPU memory": target for cipher, target in _CTR.items()},
+        "lea-128-ctr, GPU memory": Target(1087, 1400),  # raised alone, without those that follow from it
         **{f"{cipher}-??? *": Target(round(_OTHER_MODES_SHARE * ctr.floor)) for cipher, ctr in _CTR.items()},
     },
     "cpu": {"*": _ratio(0.9, 1.1)},

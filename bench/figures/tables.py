@@ -140,7 +140,7 @@ def limits(stored: StoredRun) -> str:
 
 def aes(stored: StoredRun) -> str:
     """What the table of modes has no place for."""
-    rows = stored.rows("gpu pages", "(seal|gcm.*|no-tables|131,072 pages), GPU memory")
+    rows = stored.rows("gpu pages", "(seal|gcm.*|-tables|sustained|131,072 pages), GPU memory")
     works = grouped(rows, lambda row: re.sub(r"^un| (en|de)crypt|, GPU memory", "", row.name))
     lines = [
         [name.replace("131,072", "8 KiB"), _values(some), wording.share(some[0])]

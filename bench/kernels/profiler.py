@@ -60,7 +60,7 @@ class Recorder(Bench):
 
     def __init__(self, device: str) -> None:
         super().__init__(False, device, os.cpu_count() or 1)
-        self.may_use_torch = False
+        self.may_use_torch, self.sustained_calls = False, 1
         self.items: dict[str, int] = {}
 
     @cached_property

@@ -51,6 +51,7 @@ def small_bench():
     def make(device, *patterns, kind=Bench):
         bench = kind(False, device, 2, patterns)
         bench.size = bench.gpu_size = 64 << 10
+        bench.sustained_calls = 2
         timed = bench.seconds
         bench.seconds = lambda *works, runs=1, **options: timed(*works, runs=1, **options)
         if emulator.is_loaded():
@@ -155,7 +156,8 @@ def test_pages_are_swept(small_bench):
     ("section", "pattern", "floor", "limit"),
     [
         ("limits", "pinned copy up", None, None),
-        ("gpu", "unseal", 450, "copy in GPU memory"),
+        ("gpu", "aes-256-gcm decrypt", 450, "copy in GPU memory"),
+        ("gpu", "seal, sustained", 661, "copy in GPU memory"),
         ("ciphers", "aes-128-cbc decrypt", 660, "copy in GPU memory"),
         ("ciphers", "aes-256-ecb decrypt", 471, "copy in GPU memory"),
         ("ciphers", "aes-256-xts encrypt", None, "copy in GPU memory"),
@@ -174,11 +176,15 @@ def test_gpu_rows_pass_their_checks(small_bench, monkeypatch, section, pattern, 
 
 
 @pytest.mark.gpu
-def test_the_row_without_tables_runs_that_code_path_and_leaves_the_setting(small_bench, monkeypatch, choices):
-    (row,) = rows_of("gpu", small_bench("cuda", "no-tables")).values()
-    assert target_of("gpu", row).floor == 350
+@pytest.mark.parametrize(
+    ("work", "path", "floor"),
+    [("aes-128-ctr", "no-tables", 600), ("seal", "no-tables", 330), ("seal", "small-tables", 540)],
+)
+def test_a_code_paths_row_runs_that_path_and_leaves_the_setting(small_bench, choices, work, path, floor):
+    row, *_ = rows_of("gpu", small_bench("cuda", f"{work}, {path}")).values()
+    assert target_of("gpu", row).floor == floor
     timed = [choice for choice in choices if choice["size"] and choice["device"] != "cpu"]
-    assert {choice["path"].split(",")[0] for choice in timed} == {"no-tables"}
+    assert {choice["path"].split(",")[0] for choice in timed} == {path}
     assert "WARPCIPHER_GPU" not in os.environ
 
 

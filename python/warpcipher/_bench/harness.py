@@ -37,6 +37,7 @@ class Bench:
         self.may_use_torch = not quick  # which takes seconds to import
         self.timed_seconds = 0.0  # in all the timed calls so far, and their warm-ups
         self.gpu_size = GIB // 4 if quick else GIB  # enough to hide the cost of a call
+        self.sustained_calls = 100 if quick else 1000
         usable = [found.name for found in devices() if found.kind == "cuda"]
         self.gpu = None if device == "cpu" else device if ":" in device else next(iter(usable), None)
         if device.startswith("cuda"):

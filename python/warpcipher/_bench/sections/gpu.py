@@ -2,20 +2,26 @@
 
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from ..buffers import same, spoil
-from ..harness import Bench, check, rate
+from ..harness import Bench, check, rate, repeated
 from ..rows import Row, Skipped
 from ..workloads import Workload
 from . import limits
 
-# A workload, and the GPU code path that it adds to WARPCIPHER_GPU.
-_NAMES = "aes-128-ctr", "aes-256-ctr", "aes-128-ecb", "aes-256-gcm", "seal"
-_WORK = [*((name, "") for name in _NAMES), ("aes-128-ctr", "no-tables")]
+# The workloads for each manner: a GPU code path to add to WARPCIPHER_GPU, or calls in a row. Those come last,
+# since they leave the GPU hot.
+_SUSTAINED = "sustained"
+_WORK = {
+    "": ("aes-128-ctr", "aes-256-ctr", "aes-128-ecb", "aes-256-gcm", "seal"),
+    "no-tables": ("aes-128-ctr", "seal"),
+    "small-tables": ("seal",),
+    _SUSTAINED: ("aes-128-ctr", "aes-256-ctr", "seal"),
+}
 
 
 @contextmanager
@@ -47,6 +53,12 @@ def torch_with_cuda() -> Any:
     return torch if torch.cuda.is_available() else None
 
 
+def _sustained_seconds(bench: Bench, call: Callable[[], object]) -> float:
+    """Of each of many calls in a row, after as many. By then the GPU's power limit has lowered its clock."""
+    count = bench.sustained_calls
+    return bench.seconds(bench.waited(repeated(call, count)), runs=1)[0] / count
+
+
 def rows(bench: Bench) -> Iterator[Row | Skipped]:
     if bench.gpu is None:
         yield Skipped("data in GPU memory, for want of a GPU")
@@ -59,20 +71,23 @@ def rows(bench: Bench) -> Iterator[Row | Skipped]:
     on_gpu, back_on_gpu = _array(bench, size, torch), _array(bench, size, torch)
     driver.copy((on_gpu, plain))
 
-    for name, path in _WORK:
-        work = Workload(name)
+    for manner, name in ((manner, name) for manner, names in _WORK.items() for name in names):
+        work, is_sustained = Workload(name), manner == _SUSTAINED
         labels = {
-            forward: ", ".join(filter(None, [work.label(forward), path, place]))
-            for forward in work.directions
+            forward: ", ".join(filter(None, [work.label(forward), manner, place]))
+            for forward in ((True,) if is_sustained else work.directions)
         }
         if not bench.wants(*labels.values()):
             continue
         encrypted = _array(bench, work.encrypted_size(size), torch)
         for forward, label in labels.items():
             data, out = (on_gpu, encrypted) if forward else (encrypted, back_on_gpu)
-            with gpu_code_path(path):
-                call = work.call(forward, bench.gpu)
-            seconds = bench.kernel_seconds(label, size, partial(call, data, out), 101)
+            with gpu_code_path("" if is_sustained else manner):
+                call = partial(work.call(forward, bench.gpu), data, out)
+                if is_sustained:
+                    seconds = _sustained_seconds(bench, call)
+                else:
+                    seconds = bench.kernel_seconds(label, size, call, 31 if manner else 101)
             if forward:
                 work.call(False, "cpu")(encrypted, back)
             else:
