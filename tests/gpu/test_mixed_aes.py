@@ -7,6 +7,7 @@ import pytest
 import warpcipher as wc
 from support import cases, gpu
 from support.backends import Backend
+from support.commands import python
 from support.oracle import CHUNK, flip
 from warpcipher import _core, hazmat
 
@@ -14,6 +15,11 @@ pytestmark = pytest.mark.gpu
 
 GPU, CPU = Backend("cuda", "", gpu.Array, gpu.Array), Backend("cpu", "")
 IV = bytes(range(16))
+
+
+@pytest.fixture(params=["tables", "small-tables"])
+def each_size_of_tables(request, monkeypatch):
+    monkeypatch.setenv("WARPCIPHER_GPU", request.param)
 
 
 @cache
@@ -45,7 +51,7 @@ def case_of(rng, algorithm, tail, **options):
         ("aes-128-gcm", 4097, {"nonce": IV, "aad": b"aad"}),
     ],
 )
-def test_each_mode_apart_and_in_place(rng, algorithm, tail, options):
+def test_each_mode_apart_and_in_place(each_size_of_tables, rng, algorithm, tail, options):
     case = case_of(rng, algorithm, tail, **options)
     case.check(GPU, chained=False)
     case.check_in_place(GPU, 0, chained=False)
@@ -56,7 +62,7 @@ def test_a_counter_that_starts_inside_a_block_and_carries(rng):
     case_of(rng, "aes-256-ctr", 5, iv=iv, offset=3).check(GPU, (3, 3))
 
 
-def test_sealing_finds_the_first_bad_chunk(key):
+def test_sealing_finds_the_first_bad_chunk(each_size_of_tables, key):
     plain = noise(units() * CHUNK + 777)
     sealed = bytes(wc.seal(gpu.Array(plain), key))
     assert cases.first_difference(wc.unseal(sealed, key, device="cpu"), plain) is None
@@ -102,3 +108,22 @@ def test_only_large_jobs_take_those_kernels(monkeypatch, mode, options):
     monkeypatch.setenv("WARPCIPHER_GPU", "mixed")
     with pytest.raises(wc.DeviceError, match="a bad launch shape"):
         GPU.cipher(f"aes-128-{mode}", IV).encrypt(data[:16], **options)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(("shared_kib", "is_mixed"), [(64, False), (99, True)])
+def test_small_tables_get_bitsliced_warps_only_where_the_counter_fits(shared_kib, is_mixed):
+    script = """
+        import os, warpcipher as wc
+        from warpcipher import hazmat
+        cipher = hazmat.Cipher("aes-128-ecb", bytes(16), device="cuda")
+        print(cipher.encrypt(bytes(16)).hex())
+        os.environ["EMULATED_SHARED_KIB"] = "64"
+        try:
+            cipher.encrypt(bytes(16))
+        except wc.DeviceError as error:
+            print(error)
+    """
+    output = python(script, WARPCIPHER_GPU="mixed", EMULATED_SHARED_KIB=str(shared_kib))
+    assert output.startswith("66e94bd4ef8a2c3b884cfa59ca342b2e")
+    assert ("a bad launch shape" in output) == is_mixed

@@ -33,13 +33,14 @@ inline constexpr LaunchShape kShapeOf = Form::kSharedBytes != 0 ? kTableShape
 template <class Form>
 concept IsMixed = requires { typename Form::Tables::Keys; };
 
-// In a mixed form, this many table warps saturate shared memory. The other warps are bitsliced, and need 80
-// registers.
-inline constexpr u32 kTableWarps = 16;
+// In a mixed form, this many table warps saturate shared memory: fewer if a lane has several blocks at once,
+// which needs more registers. The other warps are bitsliced: eight, or beside GHASH four.
 template <IsMixed Form>
-inline constexpr LaunchShape kShapeOf<Form> = {768, 1, 0};
+inline constexpr u32 kTableWarpsOf = Form::kRuns == 1 ? 16 : 12;
 template <IsMixed Form>
-inline constexpr LaunchShape kGcmShapeOf<Form> = {640, 1, 0};
+inline constexpr LaunchShape kShapeOf<Form> = {32 * (kTableWarpsOf<Form> + 8), 1, 0};
+template <IsMixed Form>
+inline constexpr LaunchShape kGcmShapeOf<Form> = {32 * (kTableWarpsOf<Form> + 4), 1, 0};
 
 // With less work, the warps would get one unit each, and wait for the slowest.
 inline constexpr size_t kLeastMixedUnitsPerMultiprocessor = 48;

@@ -81,13 +81,10 @@ void report(const Worker& worker, const std::string& part) {
 }
 
 void reach_every_kernel(size_t large) {
-  constexpr std::pair<const char*, Choice> kCodePaths[] = {{"tables", leads_family},
-                                                           {"small-tables", varies_with_tables},
-                                                           {"no-tables", uses_aes},
-                                                           {"mixed", has_mixed_kernels},
-                                                           {"no-clmad", hashes},
-                                                           {"no-tables,no-clmad", hashes},
-                                                           {"small-tables,no-clmad", hashes}};
+  constexpr std::pair<const char*, Choice> kCodePaths[] = {
+      {"tables", leads_family},       {"small-tables", varies_with_tables},      {"no-tables", uses_aes},
+      {"mixed", has_mixed_kernels},   {"small-tables,mixed", has_mixed_kernels}, {"no-clmad", hashes},
+      {"no-tables,no-clmad", hashes}, {"small-tables,no-clmad", hashes}};
   Worker worker{0, Rng(1), Secrets(1), Workspace(0)};
   for (const bool is_ragged : {false, true}) {
     for (const auto& [code_path, is_chosen] : kCodePaths) {
@@ -99,6 +96,7 @@ void reach_every_kernel(size_t large) {
     run_each(worker, "", has_long_rows, large, true);
     for (const char* code_path : {"", "mixed"})
       run_each(worker, code_path, has_persistent_blocks, large, false);
+    run_each(worker, "", has_persistent_blocks, large, true);  // whole tiles at odd addresses
     report(worker, "large");
   }
   if (warpcipher_emulator_idle_kernel == nullptr) return;
@@ -127,7 +125,8 @@ void use_tables(u64 secrets_seed, size_t large) {
       Buffer(worker.workspace, Where::kGpu, kLookUps, 0, worker.secrets.text(kLookUps)).data(), kLookUps);
   for (const bool is_small : {false, true})
     run_each(worker, is_small ? "small-tables" : "", uses_aes, is_small ? 5003 : 16384, is_small);
-  run_each(worker, "mixed", has_mixed_kernels, 16384, false);
+  for (const char* code_path : {"mixed", "small-tables,mixed"})
+    run_each(worker, code_path, has_mixed_kernels, 16384, false);
   run_each(worker, "", streams_past_tables, large, false);
 }
 

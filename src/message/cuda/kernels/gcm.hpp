@@ -90,19 +90,10 @@ struct GcmKernel {
     };
     if constexpr (kEncrypts) {
       const Uint128 counter = unit.is_chunks() ? unit.chunk_counter(2) : unit.counter;
-      with_form_of_warp(thread, form, tile.is_whole_and_aligned<true>(), [&](const auto& part) WC_LAMBDA {
-        const auto crypt = [&](const Tile& same) WC_LAMBDA {
-          apply_keystream<true>(
-              thread, part, same, true, advance(counter, 0 - u64{idle_lanes}, CounterWidth::kLast32),
-              [&](u32 step, Block in, Block out)
-                  WC_LAMBDA { add(step, unit.authenticates() ? in : same.clip(step, out)); });
-        };
-        if constexpr (IsMixed<Form> && std::remove_cvref_t<decltype(part)>::kLaneBlocks == 1) {
-          tile.with_one_kind_of_load(crypt);
-        } else {
-          crypt(tile);
-        }
-      });
+      apply_keystream<true>(thread, form, tile, true,
+                            advance(counter, 0 - u64{idle_lanes}, CounterWidth::kLast32),
+                            [&](u32 step, Block in, Block out)
+                                WC_LAMBDA { add(step, unit.authenticates() ? in : tile.clip(step, out)); });
     } else {
       WC_NO_UNROLL
       for (u32 step = 0; step < tile.steps(); step++) {

@@ -52,11 +52,7 @@ struct CtrKernel : ParallelKernel<Form> {
     Base::for_each_tile(thread, task, [&](const Tile& tile, u32 index) {
       const Uint128 counter =
           advance(task.counter, index * (kUnitSize / Form::kBlockBytes), CounterWidth::kLast32);
-      with_form_of_warp(thread, form, has_input && tile.is_whole_and_aligned<false>(),
-                        [&](const auto& part) WC_LAMBDA {
-                          apply_keystream<false>(thread, part, tile, has_input, counter,
-                                                 [](u32, Block, Block) WC_LAMBDA {});
-                        });
+      apply_keystream<false>(thread, form, tile, has_input, counter, [](u32, Block, Block) WC_LAMBDA {});
     });
   }
 };
@@ -143,6 +139,7 @@ struct BlockKernel : ParallelKernel<Form> {
     Uint128 tweak{};
     if (is_xts)
       tweak = xts::step(xts::skip_units<GpuCarryless>(task.counter, task.first_unit + unit), thread.lane());
+    TileWriter<Part> writer(tile);
     Block ahead{};
     if constexpr (kBlocks == 1) tile.load<1>(0, &ahead);  // a step early, so that the rounds hide it
     WC_NO_UNROLL
@@ -169,7 +166,7 @@ struct BlockKernel : ParallelKernel<Form> {
             blocks[first + i] =
                 blocks[first + i] ^ (kForward ? own[i] : previous_blocks.before(thread, own[i]));
         }
-        tile.store<kGroup>(step + first, blocks + first);
+        writer.store(thread, step + first, blocks + first);
       }
     }
   }

@@ -53,6 +53,8 @@ class Bounds {
 
  private:
   friend class Tile;
+  template <class, bool>
+  friend class TileWriter;
 
   template <int kBytes>
   struct alignas(kBytes) Words {
@@ -94,6 +96,22 @@ class Bounds {
 
   u32 size_;
 };
+
+// The 16 bytes that start `bytes` into the two blocks, for less than 16.
+WC_INLINE Block bytes_from(Block first, Block second, u32 bytes) {
+  u32 words[8];
+  WC_UNROLL
+  for (int i = 0; i < 8; i++) words[i] = (i < 4 ? first : second).w[i % 4];
+  WC_UNROLL
+  for (int i = 0; i < 6; i++) words[i] = (bytes & 8) != 0 ? words[i + 2] : words[i];
+  WC_UNROLL
+  for (int i = 0; i < 5; i++) words[i] = (bytes & 4) != 0 ? words[i + 1] : words[i];
+  Block block;
+  WC_UNROLL
+  for (int i = 0; i < 4; i++)
+    block.w[i] = static_cast<u32>((u64{words[i + 1]} << 32 | words[i]) >> 8 * (bytes % 4));
+  return block;
+}
 
 // How many blocks a lane loads at once while its cipher state occupies registers.
 template <class Form>
@@ -158,8 +176,8 @@ class Tile {
     } else {
       WC_UNROLL
       for (u32 i = 0; i < kCount; i++)
-        blocks[i] =
-            kCount == 1 ? bounds_.load(in_, offset(step)) : load_slow_path(bounds_, in_, offset(step + i));
+        blocks[i] = kCount == 1 ? load_anywhere(bounds_, in_, offset(step))
+                                : load_slow_path(bounds_, in_, offset(step + i));
     }
   }
 
@@ -198,6 +216,9 @@ class Tile {
   }
 
  private:
+  template <class, bool>
+  friend class TileWriter;
+
   static constexpr u32 kStepBytes = 16 * kLanes;
   static constexpr u32 kTileBytes = 32 * kStepBytes;
 
@@ -214,11 +235,23 @@ class Tile {
     return !is_whole_ ? 0 : Bounds::is_aligned<16>(data) ? 16 : Bounds::is_aligned<8>(data) ? 8 : 0;
   }
 
+  // A misaligned block is cut from two aligned ones, where both lie within the bounds.
+  static WC_INLINE Block load_anywhere(Bounds bounds, const u8* in, int offset) {
+    const int excess = excess_of(in + offset), start = offset - excess;
+    if (excess % 8 == 0 || !bounds.covers(start) || !bounds.covers(start + 31))
+      return bounds.load(in, offset);
+    return bytes_from(Bounds::load_as<16>(in + start), Bounds::load_as<16>(in + start + 16), excess);
+  }
+
+  static WC_INLINE int excess_of(const u8* address) {
+    return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % kBlockSize);
+  }
+
   static WC_OUT_OF_LINE Block clip_slow_path(Bounds bounds, int offset, Block block) {
     return bounds.clip(block, offset);
   }
   static WC_OUT_OF_LINE Block load_slow_path(Bounds bounds, const u8* in, int offset) {
-    return bounds.load(in, offset);
+    return load_anywhere(bounds, in, offset);
   }
   static WC_OUT_OF_LINE void store_slow_path(Bounds bounds, u8* out, int offset, Block block) {
     bounds.store(out, offset, block);
@@ -231,6 +264,35 @@ class Tile {
   int origin_;
   bool is_whole_;
   u32 in_alignment_, out_alignment_;
+};
+
+// Stores a tile's steps, in order. The whole warp calls it together. Where a whole tile's output is
+// misaligned, each lane writes the aligned block that holds the end of its neighbour's block and the start of
+// its own. Only AES by tables does that: other forms have no registers or ALUs to spare.
+template <class Form, bool kHalves = false>
+class TileWriter {
+ public:
+  WC_INLINE explicit TileWriter(const Tile& tile) : tile_(tile) {}
+
+  template <class Thread>
+  WC_INLINE void store(const Thread& thread, u32 step, const Block* blocks) {
+    if (Form::kLaneBlocks > 1 || Form::kSharedBytes == 0 || !tile_.is_whole_ || tile_.out_alignment_ != 0)
+      return tile_.store<kGroupOf<Form>, kHalves>(step, blocks);
+    const int excess = Tile::excess_of(tile_.out_);
+    const Block neighbours = thread.shuffle(blocks[0], thread.lane() + kLanes - 1);
+    const Block previous = thread.lane() == 0 ? from_last_step_ : neighbours;
+    from_last_step_ = neighbours;
+    const Block aligned = bytes_from(previous, blocks[0], kBlockSize - excess);
+    const int start = tile_.offset(step) - excess;
+    if (start >= 0) Bounds::store_as<16>(tile_.out_ + start, aligned);
+    // The tile's first and last blocks have ends that no aligned block within it holds.
+    if (start < 0 || !tile_.bounds_.covers(start + 31))
+      Tile::store_slow_path(tile_.bounds_, tile_.out_, tile_.offset(step), blocks[0]);
+  }
+
+ private:
+  const Tile& tile_;
+  Block from_last_step_{};
 };
 
 }  // namespace warpcipher::kernels

@@ -36,14 +36,19 @@ class NextUnit {
   const Thread& thread_;
 };
 
-// Calls use(form) or, in a mixed form, use(form.tables) or use(form.slices). The tables get only whole,
-// aligned tiles, so that their loop has no bounds checks.
+// In a mixed form the tables get only whole, aligned tiles, so that their loop has no bounds checks.
+template <IsMixed Form, class Thread>
+WC_INLINE bool takes_tables(const Thread& thread, bool is_whole_and_aligned) {
+  return is_whole_and_aligned && thread.warp() < kTableWarpsOf<Form>;
+}
+
+// Calls use(form) or, in a mixed form, use(form.tables) or use(form.slices).
 template <class Form, class Thread, class Use>
 WC_INLINE void with_form_of_warp([[maybe_unused]] const Thread& thread, const Form& form,
                                  [[maybe_unused]] bool is_whole_and_aligned, Use use) {
   if constexpr (!IsMixed<Form>) {
     use(form);
-  } else if (is_whole_and_aligned && thread.warp() < kTableWarps) {
+  } else if (takes_tables<Form>(thread, is_whole_and_aligned)) {
     use(form.tables);
   } else {
     use(form.slices);

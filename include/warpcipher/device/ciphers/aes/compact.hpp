@@ -40,6 +40,17 @@ struct CompactAes {
     }
   }
 
+  // Row r moves r * kColumns columns to the left: first the odd rows by kColumns, then the lower two by 2.
+  template <int kColumns>
+  static WC_INLINE Block shift_rows(Block block) {
+    Block half;
+    WC_UNROLL
+    for (int c = 0; c < 4; c++) half.w[c] = pick_bytes<0x7250>(block.w[c], block.w[(c + kColumns) % 4]);
+    WC_UNROLL
+    for (int c = 0; c < 4; c++) block.w[c] = pick_bytes<0x7610>(half.w[c], half.w[(c + 2) % 4]);
+    return block;
+  }
+
  private:
   // After the transposition, word j has bit j of all 16 bytes in its low nibbles, and bit j + 4 in its high.
   template <bool kInverse>
@@ -53,17 +64,6 @@ struct CompactAes {
     for (int bit = 0; bit < 4; bit++)
       block.w[bit] = (slices[bit] & 0x0f0f0f0f) | (slices[bit + 4] << 4 & 0xf0f0f0f0);
     transpose_nibbles(block.w);
-    return block;
-  }
-
-  // Row r moves r * kColumns columns to the left: first the odd rows by kColumns, then the lower two by 2.
-  template <int kColumns>
-  static WC_INLINE Block shift_rows(Block block) {
-    Block half;
-    WC_UNROLL
-    for (int c = 0; c < 4; c++) half.w[c] = pick_bytes<0x7250>(block.w[c], block.w[(c + kColumns) % 4]);
-    WC_UNROLL
-    for (int c = 0; c < 4; c++) block.w[c] = pick_bytes<0x7610>(half.w[c], half.w[(c + 2) % 4]);
     return block;
   }
 };

@@ -7,12 +7,14 @@
 
 namespace warpcipher {
 
-template <Direction kWay>
+// In CTR and GCM, a table warp takes kRunsAtOnce runs of 256 counters side by side: 1, or a whole unit's 4.
+template <Direction kWay, bool kSmall = false, u32 kRunsAtOnce = 1>
 struct MixedAes {
-  using Tables = GpuForm<Aes, kWay, false>;
-  using Slices = AesSlices<kWay>;
+  using Tables = GpuForm<Aes, kWay, kSmall>;
+  using Slices = AesSlices<kWay, false>;
 
   static constexpr Direction kDirection = kWay;
+  static constexpr u32 kRuns = kRunsAtOnce;
   static constexpr size_t kBlockBytes = Aes::kBlockBytes;
   static constexpr u32 kLaneBlocks = Slices::kLaneBlocks;                  // at most
   static constexpr u32 kSharedBytes = Tables::kSharedBytes + sizeof(u32);  // then NextUnit's counter

@@ -9,9 +9,17 @@
 #include "warpcipher/device/ciphers/aes/compact.hpp"
 #include "warpcipher/device/words/arithmetic.hpp"
 
+// The emulator does not inline the rounds, since a copy in each kernel is slow to compile.
+#ifdef __CUDACC__
+#define WC_INLINE_ON_GPU WC_INLINE
+#else
+#define WC_INLINE_ON_GPU WC_OUT_OF_LINE
+#endif
+
 namespace warpcipher {
 
-template <Direction kWay>
+// With kAlone, no warp beside it needs the multiply pipe for tables.
+template <Direction kWay, bool kAlone = true>
 class AesSlices {
  public:
   static constexpr Direction kDirection = kWay;
@@ -38,13 +46,7 @@ class AesSlices {
   template <class Thread>
   WC_INLINE AesSlices(const Thread& /*thread*/, const Keys& keys) : keys_(keys) {}
 
-  // The emulator does not inline this, since a copy in each kernel is slow to compile.
-#ifdef __CUDACC__
-  WC_INLINE
-#else
-  WC_OUT_OF_LINE
-#endif
-  void apply(Block (&blocks)[kLaneBlocks]) const {
+  WC_INLINE_ON_GPU void apply(Block (&blocks)[kLaneBlocks]) const {
     WC_UNROLL
     for (Block& block : blocks) block = block ^ keys_.plain.keys(kWay)[0];
     Slices state;
@@ -56,9 +58,7 @@ class AesSlices {
       if constexpr (kInverse) prepare_inverse(state);
       mix_columns(state, keys_.middle[round - 1]);
     }
-    transpose_words(state);
-    WC_UNROLL
-    for (int i = 0; i < 32; i++) blocks[i % 8].w[i / 8] = state[i] ^ keys_.last.w[i / 8];
+    unslice(state, blocks);
   }
 
   [[nodiscard]] WC_INLINE Block apply_one(Block block) const {
@@ -72,6 +72,47 @@ class AesSlices {
       blocks[i].w[3] = reverse_bytes(static_cast<u32>(first.low) + 32 * i);
     }
     apply(blocks);
+  }
+
+  // One column of eight blocks: bit 8 * row + block of slice b is bit b of that block's byte.
+  struct Column {
+    u32 slices[8];
+  };
+
+  // Takes one column through round 1 and the S-boxes of round 2. It depends on only four bytes, a diagonal
+  // of the block. The eight blocks are `block`, with `differences` XORed into that diagonal.
+  [[nodiscard]] WC_INLINE_ON_GPU Column start_column(Block block, u32 column, Column differences) const {
+    const auto select = [&](Block from) WC_LAMBDA {
+      return column < 2 ? (column == 0 ? from.w[0] : from.w[1]) : (column == 2 ? from.w[2] : from.w[3]);
+    };
+    const u32 diagonal = select(CompactAes::shift_rows<1>(block ^ keys_.plain.encrypt[0]));
+    const u32 key = select(keys_.plain.encrypt[1]);
+    u32 bytes[8], next[8], sums[8];
+    WC_UNROLL
+    for (int bit = 0; bit < 8; bit++) bytes[bit] = spread(diagonal, bit) ^ differences.slices[bit];
+    AesSbox<false>::substitute(bytes);
+    WC_UNROLL
+    for (int bit = 0; bit < 8; bit++) {
+      next[bit] = ror<8>(bytes[bit]);
+      sums[bit] = bytes[bit] ^ next[bit];
+    }
+    Column mixed;
+    WC_UNROLL
+    for (int bit = 0; bit < 8; bit++)
+      mixed.slices[bit] = add_double(sums, bit, next[bit], rol<16>(sums[bit])) ^ spread(key, bit);
+    AesSbox<false>::substitute(mixed.slices);
+    return mixed;
+  }
+
+  // The rest of the cipher, from the state before round 2's MixColumns.
+  WC_INLINE_ON_GPU void finish(Slices& state, Block (&blocks)[kLaneBlocks]) const {
+    u32 round = 2;
+    WC_NO_UNROLL
+    do {
+      mix_columns(state, keys_.middle[round - 1]);
+      substitute_and_shift<0>(state);
+    } while (++round != keys_.plain.rounds);
+    unslice(state, blocks);
   }
 
  private:
@@ -89,12 +130,15 @@ class AesSlices {
     return key;
   }
 
+  // Fills each byte with its bit `bit`.
+  static WC_INLINE u32 spread(u32 bytes, int bit) { return (bytes >> bit & 0x01010101) * 0xff; }
+
   // Bitslices eight copies of a round key.
   static WC_INLINE void spread(Block key, Slices& slices) {
     for (int row = 0; row < 4; row++) {
       u32 bytes = 0;
       for (int c = 0; c < 4; c++) bytes |= (key.w[c] >> 8 * row & 0xff) << 8 * c;
-      for (int bit = 0; bit < 8; bit++) slices[8 * row + bit] = (bytes >> bit & 0x01010101) * 0xff;
+      for (int bit = 0; bit < 8; bit++) slices[8 * row + bit] = spread(bytes, bit);
     }
   }
 
@@ -109,16 +153,41 @@ class AesSlices {
     exchange_level<16>(state);
   }
 
+  WC_INLINE void unslice(Slices& state, Block (&blocks)[kLaneBlocks]) const {
+    transpose_words(state);
+    WC_UNROLL
+    for (int i = 0; i < 32; i++) blocks[i % 8].w[i / 8] = state[i] ^ keys_.last.w[i / 8];
+  }
+
+  // The logic pipe is the limit, so two instructions on the idle multiply pipe are cheaper than one there.
+  template <int kBits>
+  [[nodiscard]] WC_INLINE u32 rotate(u32 x) const {
+    if constexpr (kAlone && kHasMultiplyPipe && kBits <= 16) {
+      Factors factors{};
+      // The remainder is 0, which the compiler cannot know.
+      factors.two_to_the[kBits] = (1 << kBits) + keys_.plain.rounds % 2;
+      return rol_and_add<kBits>(x, u32{0}, factors);
+    } else {
+      return rol<kBits>(x);
+    }
+  }
+
   // SubBytes and ShiftRows, on the rows from kRow on.
   template <int kRow>
-  static WC_INLINE void substitute_and_shift(Slices& state) {
+  WC_INLINE void substitute_and_shift(Slices& state) const {
     AesSbox<kInverse>::substitute(state + 8 * kRow);
     if constexpr (kRow != 0) {
       WC_UNROLL
       for (int i = 8 * kRow; i < 8 * kRow + 8; i++)
-        state[i] = rol<8 * (kInverse ? kRow : 4 - kRow)>(state[i]);
+        state[i] = rotate<8 * (kInverse ? kRow : 4 - kRow)>(state[i]);
     }
     if constexpr (kRow < 3) substitute_and_shift<kRow + 1>(state);
+  }
+
+  // Slice `bit` of 2 x + y + z, given that slice of y and z.
+  static WC_INLINE u32 add_double(const u32* x, int bit, u32 y, u32 z) {
+    const u32 sum = lut3<kXor>(x[(bit + 7) % 8], y, z);
+    return bit == 1 || bit == 3 || bit == 4 ? sum ^ x[7] : sum;
   }
 
   // With sums[row] = a[row] + a[row + 1], a mixed row is 2 sums[row] + a[row + 1] + sums[row + 2].
@@ -131,11 +200,7 @@ class AesSlices {
       sums[i] = lut3<kXor>(state[i], key[i], next[i]);
     }
     WC_UNROLL
-    for (int i = 0; i < 32; i++) {
-      const int bit = i % 8, top = i | 7;
-      state[i] = lut3<kXor>(sums[bit == 0 ? top : i - 1], next[i], sums[i ^ 16]);
-      if (bit == 1 || bit == 3 || bit == 4) state[i] ^= sums[top];
-    }
+    for (int i = 0; i < 32; i++) state[i] = add_double(sums + (i & 24), i % 8, next[i], sums[i ^ 16]);
   }
 
   // As in Aes::inverse_mix_column: a[row] += 4 (a[row] + a[row + 2]).

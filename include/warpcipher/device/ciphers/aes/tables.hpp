@@ -9,6 +9,7 @@
 #pragma once
 
 #include "warpcipher/device/ciphers/aes.hpp"
+#include "warpcipher/device/words/arithmetic.hpp"
 
 namespace warpcipher {
 
@@ -58,25 +59,32 @@ class AesTables {
     return (column + (kForward ? row : -row)) & 3;
   }
 
+  // The small form saves an XOR in each column if it may leave the column's halves swapped, which costs the
+  // next round nothing. kIn and kOut are the bytes in which row 0 lies, before and after: 0, or kSwapped.
+  static constexpr int kSwapped = kSmall ? 2 : 0;
+
+  template <int kIn = 0, int kOut = 0>
   [[nodiscard]] WC_INLINE Block round(Block s, const Block& key) const {
     Block next;
     WC_UNROLL
     for (int c = 0; c < 4; c++) {
-      const u32 upper = look_up<0, 0>(s.w[c]) ^ look_up<1, 1>(s.w[source(c, 1)]);
-      const u32 lower = look_up<2, 2>(s.w[source(c, 2)]) ^ look_up<3, 3>(s.w[source(c, 3)]);
-      next.w[c] = upper ^ key.w[c] ^ rotate_left(lower, kSmall ? 16 : 0);
+      const u32 upper = look_up<0, kIn>(s.w[c]) ^ look_up<1, kIn ^ 1>(s.w[source(c, 1)]);
+      const u32 lower = look_up<2, kIn ^ 2>(s.w[source(c, 2)]) ^ look_up<3, kIn ^ 3>(s.w[source(c, 3)]);
+      next.w[c] = kOut != 0 ? rol<16>(upper ^ key.w[c]) ^ lower
+                            : upper ^ key.w[c] ^ rotate_left(lower, kSmall ? 16 : 0);
     }
     return next;
   }
 
   // The last round has no MixColumns, so it digs the plain S-box out of table 0. An entry there is
   // (2, 1, 1, 3) times the S-box or, for decryption, (14, 9, 13, 11), whose XOR is 1.
+  template <int kIn = 0>
   [[nodiscard]] WC_INLINE Block last_round(Block s, const Block& key) const {
     Block next;
     WC_UNROLL
     for (int c = 0; c < 4; c++) {
-      const u32 row0 = look_up<0, 0>(s.w[c]), row1 = look_up<0, 1>(s.w[source(c, 1)]);
-      const u32 row2 = look_up<0, 2>(s.w[source(c, 2)]), row3 = look_up<0, 3>(s.w[source(c, 3)]);
+      const u32 row0 = look_up<0, kIn>(s.w[c]), row1 = look_up<0, kIn ^ 1>(s.w[source(c, 1)]);
+      const u32 row2 = look_up<0, kIn ^ 2>(s.w[source(c, 2)]), row3 = look_up<0, kIn ^ 3>(s.w[source(c, 3)]);
       if constexpr (kForward) {
         next.w[c] = pick_bytes<0x5410>(pick_bytes<0x51>(row0, row1), pick_bytes<0x51>(row2, row3));
       } else {
@@ -133,7 +141,9 @@ class GpuForm<Aes, kWay, kSmall> {
   WC_INLINE void apply(Block (&blocks)[1]) const { blocks[0] = apply_one(blocks[0]); }
 
   [[nodiscard]] WC_INLINE Block apply_one(Block block) const {
-    return finish(round(round(block ^ keys_.round[0], 1), 2));
+    Block s[1] = {round(round(block ^ keys_.round[0], 1), 2)};
+    finish(s);
+    return s[0];
   }
 
   // CTR uses this in place of encrypt_counters. A prefix is all of rounds 1 and 2 that a block's last byte
@@ -156,11 +166,23 @@ class GpuForm<Aes, kWay, kSmall> {
              entry<0>(t.w[3]) ^ entry<2>(t.w[1]) ^ entry<3>(t.w[2]) ^ key[3]}};
   }
 
-  // Only the low 8 bits of `last_byte` count.
+  // Only the low 8 bits of `last_byte` count. The prefixes must have the same `column`, as do all whose
+  // blocks differ only in their last four bytes, so they share those five look-ups.
+  template <size_t kCount>
+  WC_INLINE void apply(const Prefix (&prefixes)[kCount], u32 last_byte, Block (&blocks)[kCount]) const {
+    const u32 column =
+        prefixes[0].column ^ tables_.template entry<3, 0>(last_byte ^ keys_.round[0].w[3] >> 24);
+    const u32 shared[4] = {entry<0>(column), entry<3>(column), entry<2>(column), entry<1>(column)};
+    WC_UNROLL
+    for (size_t i = 0; i < 4 * kCount; i++)
+      blocks[i / 4].w[i % 4] = prefixes[i / 4].state[i % 4] ^ shared[i % 4];
+    finish(blocks);
+  }
+
   [[nodiscard]] WC_INLINE Block apply(const Prefix& prefix, u32 last_byte) const {
-    const u32 column = prefix.column ^ tables_.template entry<3, 0>(last_byte ^ keys_.round[0].w[3] >> 24);
-    return finish({{prefix.state[0] ^ entry<0>(column), prefix.state[1] ^ entry<3>(column),
-                    prefix.state[2] ^ entry<2>(column), prefix.state[3] ^ entry<1>(column)}});
+    Block blocks[1];
+    apply({prefix}, last_byte, blocks);
+    return blocks[0];
   }
 
  private:
@@ -173,15 +195,37 @@ class GpuForm<Aes, kWay, kSmall> {
     return tables_.round(s, keys_.round[number]);
   }
 
-  // Rounds 3 onward. Two uniform branches let one kernel serve all three key sizes.
-  [[nodiscard]] WC_INLINE Block finish(Block s) const {
+  // Rounds 3 onward. For one block, two uniform branches let one kernel serve all three key sizes. For more
+  // the rounds are a loop, since they would outgrow the instruction cache.
+  template <size_t kCount>
+  WC_INLINE void finish(Block (&blocks)[kCount]) const {
+    constexpr int kSwapped = AesTables<kWay, kSmall>::kSwapped;
+    const auto two_rounds = [&](u32 first) WC_LAMBDA {
+      WC_UNROLL
+      for (size_t i = 0; i < 2 * kCount; i++) {
+        Block& s = blocks[i % kCount];
+        s = tables_.template round<kSwapped, kSwapped>(s, keys_.round[first + i / kCount]);
+      }
+    };
     WC_UNROLL
-    for (int number = 3; number < 10; number++) s = round(s, number);
-    if (keys_.rounds > 10) {
-      s = round(round(s, 10), 11);
-      if (keys_.rounds > 12) s = round(round(s, 12), 13);
+    for (Block& s : blocks) s = tables_.template round<0, kSwapped>(s, keys_.round[3]);
+    if constexpr (kCount == 1) {
+      WC_UNROLL
+      for (u32 number = 4; number < 10; number += 2) two_rounds(number);
+      if (keys_.rounds > 10) {
+        two_rounds(10);
+        if (keys_.rounds > 12) two_rounds(12);
+      }
+    } else {
+      u32 number = 4;
+      WC_NO_UNROLL
+      do {
+        two_rounds(number);
+        number += 2;
+      } while (number != keys_.rounds);
     }
-    return tables_.last_round(s, keys_.last);
+    WC_UNROLL
+    for (Block& s : blocks) s = tables_.template last_round<kSwapped>(s, keys_.last);
   }
 
   const Keys& keys_;
