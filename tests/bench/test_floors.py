@@ -36,7 +36,9 @@ def test_every_target_applies_to_a_row_of_the_stored_run():
         (section, pattern)
         for section in TARGETS
         for pattern in TARGETS[section]
-        if section in ("columns", "tables") or (section == "pages" and "gcm" in pattern)
+        if section in ("columns", "tables")
+        or (section == "pages" and "gcm" in pattern)
+        or (section == "gpu" and pattern.startswith(("seal, ", "aes-128-ctr, sus", "aes-256-ctr, sus")))
     ]
     assert floors.unmeasured(floors.verdicts(StoredRun(STORED).run)) == lacking
 
