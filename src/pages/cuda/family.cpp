@@ -39,13 +39,11 @@ void launch_form(const PageCall& call, const PagePass& pass, Forms<Forward, Inve
 template <class Family>
 void launch_family_pages(const PageCall& call, const PagePass& pass) {
   if constexpr (std::is_same_v<Family, Aes>) {
-    if ((pass.is_xts() || pass.is_inverse()) && pass.blocks_before == 0 && pass.size <= kUnitSize &&
-        suits_mixed_aes(call, pass, kBlockSize)) {
-      return (
-          pass.is_inverse()
-              ? launch_pass<Family, kernels::MixedPagesKernel<MixedAes<Direction::kDecrypt>>>
-              : launch_pass<Family, kernels::MixedPagesKernel<MixedAes<Direction::kEncrypt>>>)(call, pass,
-                                                                                               pass.count);
+    using Forward = kernels::MixedPagesKernel<MixedAes<Direction::kEncrypt>>;
+    using Inverse = kernels::MixedPagesKernel<MixedAes<Direction::kDecrypt>>;
+    if (pass.blocks_before == 0 && pass.size <= kUnitSize && suits_mixed_aes(call, pass, kBlockSize)) {
+      if (pass.is_inverse()) return launch_pass<Family, Inverse>(call, pass, pass.count);
+      if (pass.is_xts()) return launch_pass<Family, Forward>(call, pass, pass.count);
     }
   }
   with_forms<Family>(call.key.code_path, [&](auto forms) { launch_form<Family>(call, pass, forms); });
