@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from itertools import accumulate, repeat
+from itertools import accumulate
 
 from .. import _core
 from .._arrays.streams import stream_handle
@@ -21,10 +21,12 @@ from .result import BatchResult, in_kind_of, offset_size_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable
     from typing import Any
 
     from .._types import Data, Stream
+
+_COLUMN_NAMES = ("messages", "ivs", "aad", "tags", "key_index")  # in the order that the core takes them
 
 
 class Batch:
@@ -239,25 +241,24 @@ class Batch:
             raise TypeError("out= needs messages in a Ragged or a 2-D array. Give one, or leave out= off.")
         if is_arrow(messages):
             chunks = [arrow_column(chunk, "messages") for chunk in chunks_of(messages)]
+            rows = sum(map(len, chunks))
         else:
             chunks = [bytes_column(messages, "messages", handle)]
+            rows = chunks[0].rows
         place = Place(chunks[0].data, handle, stream, None if out is None else view_to_write(out, handle))
-        chunks, sizes = [place.take(chunk) for chunk in chunks], [chunk.rows for chunk in chunks]
-        rows = sum(sizes)
         if ivs is None and self._info.least_iv_size and operation in (_core.ENCRYPT, _core.DECRYPT):
             flags |= _core.batch.IV_IN_FRONT
             ivs = draw_ivs(self._info, rows, self._threads) if operation == _core.ENCRYPT else None
-        if isinstance(aad, bytes | bytearray):
+        if aad is not None and isinstance(aad, bytes | bytearray):
             flags |= _core.batch.ONE_AAD
             aad = Column(rows, owning_view(bytes(aad)), 0)
-        others = {"ivs": ivs, "aad": aad, "tags": tags, "key_index": key_index}
-        parts = [
-            repeat(None, len(sizes))
-            if source is None
-            else _parts(_beside(from_capsule(source), name, rows, place, handle), name, sizes, place)
-            for name, source in others.items()
-        ]
-        if key_index is None and (keys := self.key_count) != 1 and keys < rows:
+        fields = [[place.take(chunk).fields(), None, None, None, None] for chunk in chunks]
+        for number, source in enumerate((ivs, aad, tags, key_index), 1):
+            if source is not None:
+                parts = _parts(source, _COLUMN_NAMES[number], chunks, rows, place, handle)
+                for of_chunk, part in zip(fields, parts, strict=True):
+                    of_chunk[number] = part.fields()
+        if key_index is None and (keys := self._batch.key_count()) != 1 and keys < rows:
             raise InvalidArgument(
                 f"there are {rows} rows and only {keys} keys. Give key_index, or a key for each row."
             )
@@ -265,74 +266,48 @@ class Batch:
         offset_size = offset_size_for(messages, chunks)
         outputs, first = [], 0
         try:
-            status, status_address = place.allocate(rows)
-            for columns in zip(chunks, *parts, strict=True):
-                outputs.append(
-                    self._run_chunk(operation, flags, columns, first, status_address, offset_size, place)
+            status, status_address = place.make_status(rows, offset_size)
+            for chunk, of_chunk in zip(chunks, fields, strict=True):
+                offsets, offsets_address = place.make_offsets(chunk.rows, offset_size)
+                self._batch.run(
+                    operation,
+                    flags | place.flags,
+                    chunk.rows,
+                    of_chunk,
+                    first,
+                    status_address + first,
+                    offsets_address,
+                    offset_size,
+                    place.make_output,
+                    place.stream,
+                    explainer(),
                 )
-                first += columns[0].rows
+                outputs.append((offsets, place.output))
+                first += chunk.rows
         finally:
             place.hand_over()
         data: Any = None
         if operation != _core.batch.VERIFY:
             data = in_kind_of(messages, outputs, status, offset_size)
         if out is not None:
-            place.deliver(outputs[0][1])
-            data = Ragged(data.offsets, out)
+            place.deliver()
+            data = Ragged._of_result(data.offsets, out)
         return BatchResult(data, memoryview(status) if place.gpu is None else status)
 
-    def _run_chunk(
-        self,
-        operation: int,
-        flags: int,
-        columns: tuple[Any, ...],
-        first: int,
-        status: int,
-        offset_size: int,
-        place: Place,
-    ) -> tuple[Any, Any]:
-        """Gives the output's offsets and data."""
-        rows, data = columns[0].rows, None
-        offsets, offsets_address = place.allocate((rows + 1) * offset_size, offset_size)
 
-        def make_output(size: int) -> int:
-            nonlocal data
-            data, address = place.make_output(size)
-            return address
-
-        self._batch.run(
-            operation,
-            flags | place.flags,
-            rows,
-            [None if column is None else column.fields() for column in columns],
-            first,
-            status + first,
-            offsets_address,
-            offset_size,
-            make_output,
-            place.stream,
-            explainer(),
-        )
-        return offsets, data
-
-
-def _beside(source: Any, name: str, rows: int, place: Place, stream: int | None) -> Any:
-    """An argument that goes with the messages, as a Column. Arrow's is left as it is."""
-    if isinstance(source, Column):
-        return place.take(source)
-    if not is_arrow(source):
-        source = place.take(
-            index_column(source, stream) if name == "key_index" else bytes_column(source, name, stream)
-        )
+def _parts(
+    source: Any, name: str, chunks: list[Column], rows: int, place: Place, stream: int | None
+) -> Iterable[Column]:
+    """An argument that goes with the messages, as a Column in their place for each of their chunks."""
+    if not isinstance(source, Column) and not is_arrow(source := from_capsule(source)):
+        source = index_column(source, stream) if name == "key_index" else bytes_column(source, name, stream)
     if len(source) != rows:
         raise InvalidArgument(
             f"messages has {rows} rows, and {name} has {len(source)}. Give one for each row."
         )
-    return source
-
-
-def _parts(source: Any, name: str, sizes: list[int], place: Place) -> Iterator[Column]:
-    """What `_beside` gave, in runs of those sizes."""
+    if isinstance(source, Column) and len(chunks) == 1:
+        return (place.take(source),)
+    sizes = [chunk.rows for chunk in chunks]
     if isinstance(source, Column):
-        return map(source.slice, accumulate(sizes, initial=0), sizes)
+        return map(place.take(source).slice, accumulate(sizes, initial=0), sizes)
     return (place.take(arrow_column(part, name)) for part in arrow_parts(source, sizes))

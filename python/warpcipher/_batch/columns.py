@@ -39,9 +39,6 @@ class Column:
     def slice(self, first: int, rows: int) -> Column:
         return Column(rows, self.data, self.width, self.offsets, self.validity, self.first + first)
 
-    def views(self) -> list[View]:
-        return [view for view in (self.data, self.offsets, self.validity) if view is not None]
-
     def fields(self) -> tuple[int, int, int, int, int, int]:
         data, skipped = self.data, self.first * self.width
         validity = self.validity.address if self.validity is not None else 0
@@ -62,9 +59,9 @@ def bytes_column(source: Any, name: str, stream: int | None) -> Column:
     if isinstance(source, Ragged):
         (count,), width = layout_of(source.offsets, name)
         offsets = view_of(source.offsets, f"the offsets of {name}", stream)
-        if count != len(source) + 1 or offsets.size != count * width:
+        if count != source._rows + 1 or offsets.size != count * width:
             raise InvalidArgument(f"the offsets of {name} have changed their size. Make a new Ragged.")
-        return Column(len(source), view_of(source.data, f"the data of {name}", stream), width, offsets)
+        return Column(count - 1, view_of(source.data, f"the data of {name}", stream), width, offsets)
     shape, _ = layout_of(source, name)
     data = view_of(source, name, stream)
     if len(shape) < 2:

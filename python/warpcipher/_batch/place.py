@@ -13,9 +13,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_ALIGNMENT = 256  # as that of an allocation, which JAX needs
+
 
 class Place:
-    __slots__ = ("_inputs", "_out", "_results", "_stream_given", "_stream_owner", "flags", "gpu", "stream")
+    __slots__ = (
+        "_inputs",
+        "_layout",
+        "_out",
+        "_results",
+        "_stream_given",
+        "_stream_owner",
+        "flags",
+        "gpu",
+        "output",
+        "stream",
+    )
+
+    _layout: _core.Allocation
+    output: Any  # what `make_output` last made
 
     def __init__(
         self, messages: View, stream: int | None, stream_owner: object, out: View | None = None
@@ -40,11 +56,13 @@ class Place:
         in_flight.sweep()  # so that finished results go back to the pool first
 
     def take(self, column: Column) -> Column:
-        """The column with all its arrays here, and ready for work on the stream."""
-        if self.gpu is None and all(view.gpu is None for view in column.views()):
-            return column
-        offsets, validity = (view and self._bring(view) for view in (column.offsets, column.validity))
-        return Column(column.rows, self._bring(column.data), column.width, offsets, validity, column.first)
+        """Brings all the column's arrays here, ready for work on the stream, and holds them."""
+        column.data = self._bring(column.data)
+        if column.offsets is not None:
+            column.offsets = self._bring(column.offsets)
+        if column.validity is not None:
+            column.validity = self._bring(column.validity)
+        return column
 
     def _bring(self, view: View) -> View:
         if view.gpu != self.gpu:
@@ -75,34 +93,47 @@ class Place:
         _core.write_gpu(self.gpu, memory.address, content, self.stream)
         return View(memory.address, view.size, False, memory).on_gpu(self.gpu, self.stream)
 
-    def allocate(self, size: int, offset_size: int = 0) -> tuple[Any, int]:
-        """A result that is yet to be written, and its address."""
+    def make_status(self, rows: int, offset_size: int) -> tuple[Any, int]:
+        """A result that is yet to be written, and its address. On a GPU its allocation has the offsets."""
         if self.gpu is None:
-            return _core.new_bytes(size)
-        kind = DeviceOffsets if offset_size else DeviceBuffer
-        result = kind._allocate(self.gpu, size, self.stream, self._stream_owner)
-        if isinstance(result, DeviceOffsets):
-            result._item_size = offset_size
-        self._results.append(result)
-        return result, result._memory.address
+            return _core.new_bytes(rows)
+        start = -(-(rows + 1) * offset_size // _ALIGNMENT) * _ALIGNMENT
+        self._layout = _core.Allocation(self.gpu, start + rows, self.stream, self._stream_owner)
+        self._results.append(status := DeviceBuffer._part_of(self._layout, self.gpu, start, rows))
+        return status, status._memory.address
 
-    def make_output(self, size: int) -> tuple[Any, int]:
-        """As `allocate`, for the rows. If `out` is here they go straight to it, and the result is empty."""
+    def make_offsets(self, rows: int, offset_size: int) -> tuple[Any, int]:
+        """Likewise, after that. Messages on a GPU have only one chunk."""
+        if self.gpu is None:
+            return _core.new_bytes((rows + 1) * offset_size)
+        offsets: Any = DeviceOffsets._over(self._layout, self.gpu, (rows + 1) * offset_size)
+        offsets._item_size = offset_size
+        self._results.append(offsets)
+        return offsets, self._layout.address
+
+    def make_output(self, size: int) -> int:
+        """The address for the rows. If `out` is here they go straight to it, and `output` is empty."""
         out = self._out
         if out is not None:
             out.require_room(size)
-        if out is None or out.gpu != self.gpu:
-            return self.allocate(size)
-        if isinstance(out.owner, DeviceBuffer):
-            self._results.append(out.owner)
-        return (b"" if self.gpu is None else None), out.address
+            if out.gpu == self.gpu:
+                if isinstance(out.owner, DeviceBuffer):
+                    self._results.append(out.owner)
+                self.output = b"" if self.gpu is None else None
+                return out.address
+        if self.gpu is None:
+            self.output, address = _core.new_bytes(size)
+            return address
+        self.output = result = DeviceBuffer._allocate(self.gpu, size, self.stream, self._stream_owner)
+        self._results.append(result)
+        return result._memory.address
 
-    def deliver(self, data: Any) -> None:
-        """Copies what `make_output` gave to an `out` that lies elsewhere, and waits for that."""
+    def deliver(self) -> None:
+        """Copies `output` to an `out` that lies elsewhere, and waits for that."""
         out = self._out
         if out is None or out.gpu == self.gpu:
             return
-        content = bytes(data)
+        content = bytes(self.output)
         if out.gpu is None:
             _core.write_host(out.address, content)
             return

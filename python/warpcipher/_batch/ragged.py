@@ -94,13 +94,19 @@ class DeviceOffsets(DeviceBuffer):
         return super().__cuda_array_interface__ | {"shape": (len(self),), "typestr": f"<i{self._item_size}"}
 
 
+def _integer_size(dtype: Any) -> int:
+    if hasattr(dtype, "isnative"):  # NumPy's, whose str() takes microseconds
+        return int(dtype.itemsize) if dtype.kind in "iu" and dtype.isnative else 0
+    bits = str(dtype).removeprefix("torch.").removeprefix("u").removeprefix("int")
+    return int(bits) // 8 if bits.isdigit() else 0
+
+
 def layout_of(array: Any, name: str) -> tuple[tuple[int, ...], int]:
     """An array's shape, and the bytes in each item if those are little-endian integers, or else 0."""
     if isinstance(array, DeviceBuffer):  # after its interface is read, freeing it waits for the GPU
         return (len(array),), array._item_size if isinstance(array, DeviceOffsets) else 1
     if hasattr(array, "shape") and hasattr(array, "dtype"):
-        bits = str(array.dtype).removeprefix("torch.").removeprefix("u").removeprefix("int")
-        return tuple(array.shape), int(bits) // 8 if bits.isdigit() else 0
+        return tuple(array.shape), _integer_size(array.dtype)
     if interface := getattr(array, "__cuda_array_interface__", None) or getattr(
         array, "__array_interface__", None
     ):

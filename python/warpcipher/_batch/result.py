@@ -37,9 +37,9 @@ class BatchResult:
 def offset_size_for(messages: Any, chunks: list[Column]) -> int:
     """That of the input, unless the output might outgrow it."""
     first = chunks[0]
-    is_wide = is_large(messages) if is_arrow(messages) else first.offsets is None or first.width == 8
-    most = max(chunk.data.size + _MOST_GROWTH * chunk.rows for chunk in chunks)
-    return 8 if is_wide or most >= 2**31 else 4
+    if is_large(messages) if is_arrow(messages) else first.offsets is None or first.width == 8:
+        return 8
+    return 8 if max(chunk.data.size + _MOST_GROWTH * chunk.rows for chunk in chunks) >= 2**31 else 4
 
 
 def in_kind_of(messages: Any, outputs: list[tuple[Any, Any]], status: Any, offset_size: int) -> Any:
