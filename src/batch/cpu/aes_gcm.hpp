@@ -16,8 +16,10 @@ class SideBySideGcm {
   static WC_INLINE void run(const Path& path, size_t family, const RowTask& given,
                             decltype(BatchLoops::run) run_others) {
     SideBySideGcm self(given);
+    const bool is_plain = given.is_plain();
     for (u64 first = 0; first < given.rows; first += kVectorBlocks) {
-      if (first + kVectorBlocks <= given.rows && self.find(first)) {
+      if (first + kVectorBlocks <= given.rows &&
+          (is_plain ? self.find(self.task_.as_plain(), first) : self.find(self.task_, first))) {
         self.work(first);
       } else {
         run_others(path, family, given.subtask(first, kVectorBlocks));
@@ -34,14 +36,14 @@ class SideBySideGcm {
   WC_INLINE explicit SideBySideGcm(const RowTask& task) : task_(task) {}
 
   // Loads the rows from `first` on. False unless the fast path takes them all.
-  WC_INLINE bool find(u64 first) {
+  WC_INLINE bool find(const RowTask& task, u64 first) {
     bool are_usual = true;
     WC_UNROLL
     for (size_t i = 0; i < kVectorBlocks; i++) {
       Row& row = rows_[i];
-      are_usual &= task_.find(first + i, row) == WARPCIPHER_ROW_OK && row.iv.size == kNonceSize &&
+      are_usual &= task.find(first + i, row) == WARPCIPHER_ROW_OK && row.iv.size == kNonceSize &&
                    row.in.size + row.aad.size < kLongFrom;
-      row.in.size = task_.text_size(row);
+      row.in.size = task.text_size(row);
     }
     return are_usual;
   }

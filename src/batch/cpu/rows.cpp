@@ -19,7 +19,7 @@ constexpr u64 kHeaviestSubtask = 4 << 20;
 
 // The layout of a subtask alone. With kWrites, its offsets are written, counted from `start`.
 template <bool kWrites>
-RowLayout lay_out(const RowTask subtask, u64 start) {
+WC_INLINE RowLayout lay_out_each(const RowTask subtask, u64 start) {
   RowLayout layout;
   for (u64 index = 0; index < subtask.rows; index++) {
     if (!subtask.is_within(index)) return {index, 0};
@@ -27,6 +27,12 @@ RowLayout lay_out(const RowTask subtask, u64 start) {
     if (kWrites) write_integer(subtask.output_offsets(), index + 1, subtask.out.width, start + layout.size);
   }
   return layout;
+}
+
+template <bool kWrites>
+RowLayout lay_out(const RowTask& subtask, u64 start) {
+  return subtask.is_plain() ? lay_out_each<kWrites>(subtask.as_plain(), start)
+                            : lay_out_each<kWrites>(subtask, start);
 }
 
 }  // namespace

@@ -59,8 +59,11 @@ struct Column {
   }
   [[nodiscard]] WC_INLINE u64 start_within(u64 row) const { return smaller(start(row), size); }
 
+  // Whether a row's offsets, if there are any, are in order and within the data.
   [[nodiscard]] WC_INLINE bool is_within(u64 row) const {
-    return start(row) <= start(row + 1) && start(row + 1) <= size;
+    if (offsets == nullptr) return true;
+    const u64 end = start(row + 1);
+    return start(row) <= end && end <= size;
   }
 
   [[nodiscard]] WC_INLINE Cell cell(u64 row) const {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <mutex>
+#include <atomic>
 #include <vector>
 
 #include "batch/work/task.hpp"
@@ -12,21 +12,22 @@ namespace warpcipher {
 
 class RowSplitter {
  public:
-  RowSplitter(const RowTask& task, u64 subtask_weight) : rest_(task), subtask_weight_(subtask_weight) {}
+  RowSplitter(const RowTask& task, u64 subtask_weight) : task_(task), subtask_weight_(subtask_weight) {}
 
-  // False once there are no more.
+  // False once there are no more. It takes no lock, on which a thread would soon go to sleep.
   bool take(RowTask& subtask) {
-    const std::scoped_lock lock(mutex_);
-    if (rest_.rows == 0) return false;
-    subtask = rest_.subtask(0, std::max<u64>(rest_.rows_within(subtask_weight_), 1));
-    rest_ = rest_.subtask(subtask.rows, rest_.rows);
-    return true;
+    for (u64 first = next_; first != task_.rows;) {
+      subtask = task_.subtask(first, task_.rows);
+      subtask.rows = std::max<u64>(subtask.rows_within(subtask_weight_), 1);
+      if (next_.compare_exchange_weak(first, first + subtask.rows)) return true;
+    }
+    return false;
   }
 
  private:
-  std::mutex mutex_;
-  RowTask rest_;
+  const RowTask task_;
   u64 subtask_weight_;
+  std::atomic<u64> next_{0};
 };
 
 inline std::vector<RowTask> split_rows(const RowTask& task, u64 subtask_weight) {

@@ -92,6 +92,28 @@ struct RowTask {
     return padding == 0 || padding > size ? 0 : size - padding;
   }
 
+  // Whether no column has offsets to check, and every row gets the same room, which no array decides.
+  [[nodiscard]] WC_INLINE bool is_uniform() const {
+    return in.offsets == nullptr && ivs.offsets == nullptr && aad.offsets == nullptr &&
+           in.validity == nullptr && !removes_padding();
+  }
+
+  // Most AEAD tasks are *plain*: they have no nulls, no padding, and nonces and AAD without offsets. Code
+  // that runs on as_plain() is the same, but the compiler leaves out its tests for those.
+  [[nodiscard]] WC_INLINE bool is_plain() const {
+    return in.validity == nullptr && ivs.validity == nullptr && aad.validity == nullptr &&
+           key_index.validity == nullptr && ivs.offsets == nullptr && aad.offsets == nullptr && !padded &&
+           !is_mac && !takes_whole_blocks && in_front == 0 && out_front == 0;
+  }
+  [[nodiscard]] WC_INLINE RowTask as_plain() const {
+    RowTask task = *this;
+    task.in.validity = task.ivs.validity = task.aad.validity = task.key_index.validity = nullptr;
+    task.ivs.offsets = task.aad.offsets = nullptr;
+    task.padded = task.is_mac = task.takes_whole_blocks = false;
+    task.in_front = task.out_front = 0;
+    return task;
+  }
+
   // Finds a row's cells and key, but reads none of them. Even a bad row gets its place in the output.
   [[nodiscard]] WC_INLINE RowStatus find(u64 index, Row& row) const {
     const Cell place = behind(out.cell(index), out_front);
