@@ -105,6 +105,8 @@ TARGETS: dict[str, dict[str, Target]] = {
         "aes-128-gcm batch, 1 row in 1,000 of 64 KiB, *": _ratio(1),
     },
     "shapes": {
+        "* a batch under one key, rows of 200 bytes": Target(280, 500),
+        "* a batch under one key, *": Target(430, 620),
         "*seal_many, * of 32 KiB, *pinned*": _ratio(0.7, 0.95),
         "*seal_many, * of 2 MiB, *pinned*": _ratio(0.85, 0.98),
         "*seal_many, *, GPU memory": Target(400, 620),

@@ -27,6 +27,7 @@ void launch_page_tags(const PageCall& /*call*/, const Pages& /*pages*/, const Bl
 }
 void launch_fused_gcm(const PageCall& /*call*/, const Pages& /*pages*/) { std::terminate(); }
 void launch_page_pass(const PageCall& /*call*/, const PagePass& /*pass*/) { std::terminate(); }
+bool takes_one_key(size_t /*family*/, CodePath /*code_path*/, const RowTask& /*task*/) { std::terminate(); }
 void launch_rows(const RowCall& /*call*/) { std::terminate(); }
 RowLayout measure_rows(Gpu& /*gpu*/, const RowTask& /*task*/, Stream /*stream*/) { std::terminate(); }
 void launch_items(const ItemCall& /*call*/) { std::terminate(); }

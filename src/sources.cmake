@@ -35,7 +35,8 @@ set(cpu_family_sources message/cpu/family.cpp batch/cpu/family.cpp search/cpu/fa
 # As CUDA: for each family, and once.
 set(cuda_family_sources message/cuda/family.cpp pages/cuda/family.cpp batch/cuda/family.cpp search/cuda/family.cpp)
 set(cuda_sources message/cuda/hash.cpp message/cuda/mixed_aes.cpp pages/cuda/gcm.cpp pages/cuda/steps.cpp
-  batch/cuda/layout.cpp message/cuda/verdict.cpp random/cuda/launch.cpp sealed/many/cuda/launch.cpp)
+  batch/cuda/layout.cpp batch/cuda/one_key.cpp message/cuda/verdict.cpp random/cuda/launch.cpp
+  sealed/many/cuda/launch.cpp)
 
 # Host code that names kernels, and what stands in for all of those in a build without CUDA.
 set(launch_sources message/cuda/families.cpp pages/cuda/families.cpp batch/cuda/launch.cpp search/cuda/families.cpp)

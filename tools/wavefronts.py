@@ -32,6 +32,7 @@ SHAPES = [
     "GcmPages",
     "MixedPages",
     "Row",
+    "OneKeyGcm",
     "ItemChunk",
 ]
 

@@ -82,7 +82,11 @@ enum {
   WARPCIPHER_IV_IN_FRONT = 1 << 16,
 
   /* All the data of `aad` is each row's AAD. That column has no offsets, width or validity. */
-  WARPCIPHER_ONE_AAD = 1 << 17
+  WARPCIPHER_ONE_AAD = 1 << 17,
+
+  /* On a GPU, warpcipher_batch_measure may return with `out_offsets` only queued on `stream`. It then waits
+   * for nothing if no column has offsets, no message can be null, and there is no padding to remove. */
+  WARPCIPHER_QUEUE_OFFSETS = 1 << 18
 };
 
 typedef struct warpcipher_batch_job {
@@ -119,7 +123,7 @@ typedef struct warpcipher_batch_job {
 
 /* The first step. Refuses offsets that run backwards or out of bounds, before any row is read. Then lays
  * out the output: fills `out_offsets`, and gives the bytes that `out` needs. It may overwrite `status`, and
- * ignores `out`. It is complete on return.
+ * ignores `out`. It is complete on return, except with WARPCIPHER_QUEUE_OFFSETS.
  *
  * A row whose message is null, or has a bad length or bad padding, gets no bytes. A CMAC tag always gets
  * its full size. To know how much padding there is to remove, it decrypts each row's last block. */

@@ -64,7 +64,7 @@ class Batch {
         key_index(columns[4]);
     warpcipher_batch_job job{.struct_size = sizeof job,
                              .operation = operation,
-                             .flags = flags,
+                             .flags = flags | WARPCIPHER_QUEUE_OFFSETS,
                              .rows = rows,
                              .messages = messages.get(),
                              .ivs = ivs.get(),

@@ -39,6 +39,8 @@ size_t lay_out(const Batch& batch, const RowTask& task, const warpcipher_batch_j
   const RowLayout layout = choice.attempt([&] { choice.self_test().require_layout(); })
                                ? gpu::measure_rows(*choice.gpu(), task, job.stream)
                                : measure_on_host(task, buffers.in, job.threads);
+  if (choice.gpu() != nullptr && task.is_uniform() && (job.flags & WARPCIPHER_QUEUE_OFFSETS) == 0)
+    buffers.wait_for_stream();
   if (layout.bad_row != RowLayout::kNoRow) refuse_offsets(task, layout.bad_row, buffers.in);
   return layout.size;
 }

@@ -47,8 +47,8 @@ Column check_column(const char* name, const warpcipher_column* given, const warp
 }
 
 void check_options(const warpcipher_batch_job& job) {
-  if ((job.flags &
-       ~(kOnGpu | WARPCIPHER_WAIT | WARPCIPHER_PKCS7 | WARPCIPHER_IV_IN_FRONT | WARPCIPHER_ONE_AAD)) != 0)
+  if ((job.flags & ~(kOnGpu | WARPCIPHER_WAIT | WARPCIPHER_PKCS7 | WARPCIPHER_IV_IN_FRONT |
+                     WARPCIPHER_ONE_AAD | WARPCIPHER_QUEUE_OFFSETS)) != 0)
     invalid_argument("the job has unknown flags, 0x%x. Zero the fields that you do not set.", job.flags);
   if ((job.flags & kOnGpu) != 0 && (job.flags & kOnGpu) != kOnGpu)
     invalid_argument("a batch's arrays all lie in one place. Set both IN_ON_GPU and OUT_ON_GPU, or neither.");

@@ -5,6 +5,7 @@
 #include "batch/cuda/pipeline.hpp"
 #include "batch/work/splitter.hpp"
 #include "dispatch/device_choice.hpp"
+#include "message/cpu/key.hpp"
 #include "runtime/host_stage.hpp"
 
 namespace warpcipher {
@@ -70,11 +71,26 @@ class RowRoute {
     return {GpuWork::kPageable, cpu.bytes, threads, kCallsForEachBulkOne, seconds};
   }
 
+  // Gives `task` the GPU's copy of the keys, unless its kernel takes the only one ready expanded.
+  gpu::RowCall call_for(RowTask& task, gpu::Stream stream) {
+    const Algorithm& algorithm = batch_.algorithm;
+    gpu::RowCall call{*choice_.gpu(), algorithm.family, choice_.gpu_path(), task, stream};
+    if (gpu::takes_one_key(call.family, call.code_path, task)) {
+      only_key_.emplace(batch_.paths.cpu, algorithm.family, algorithm.variant, keys_->on_host(),
+                        cpu::Key::Extra::kHashKey);
+      call.only_key = &only_gpu_key_.emplace(*only_key_, true, call.code_path);
+      task.keys = nullptr;
+    } else {
+      task.keys = keys_->on_gpu(call.gpu, stream);
+    }
+    return call;
+  }
+
   void run_in_gpu_memory() {
-    task_.keys = keys_->on_gpu(*choice_.gpu(), job_.stream);
+    const gpu::RowCall call = call_for(task_, job_.stream);
     try {
-      gpu::launch_rows({*choice_.gpu(), batch_.algorithm.family, choice_.gpu_path(), task_, job_.stream});
-      keys_->record_reader(*choice_.gpu(), job_.stream);
+      gpu::launch_rows(call);
+      if (call.only_key == nullptr) keys_->record_reader(call.gpu, job_.stream);
     } catch (const std::exception&) {
       best_effort([&] { buffers_.wait_for_stream(); });  // queued launches still read the keys
       throw;
@@ -88,9 +104,9 @@ class RowRoute {
     std::optional<gpu::RowPipeline> pipeline;
     const bool is_done = choice_.attempt([&] {
       RowTask with_gpu_keys = task;
-      with_gpu_keys.keys = keys_->on_gpu(*choice_.gpu(), nullptr);
+      const gpu::RowCall call = call_for(with_gpu_keys, nullptr);
       threads_ = std::max(threads_, pipeline.emplace(*choice_.gpu(), task, job_.threads).threads());
-      pipeline->run({*choice_.gpu(), batch_.algorithm.family, choice_.gpu_path(), with_gpu_keys, nullptr});
+      pipeline->run(call);
     });
     if (is_done) return;
     if (!pipeline) return run_on_cpu(task);
@@ -144,6 +160,8 @@ class RowRoute {
   std::shared_ptr<KeySnapshot> keys_;
   RowTask task_;
   DeviceChoice choice_;
+  std::optional<cpu::Key> only_key_;
+  std::optional<gpu::Key> only_gpu_key_;
   unsigned threads_ = 1;
 };
 

@@ -1,6 +1,7 @@
 """Order, memory and failures on a GPU, and the choice of one."""
 
 from array import array
+from functools import partial
 
 import numpy as np
 import pytest
@@ -38,13 +39,28 @@ def test_misaligned_offsets_are_refused():
 
 
 @pytest.mark.emulated
+@pytest.mark.parametrize("keys", [[KEY], [KEY] * 3])
+def test_a_small_batch_takes_two_launches_and_waits_only_to_check_offsets(keys):
+    batch, stream = hazmat.Batch("aes-128-gcm", keys), emulator.new_stream()
+    nonces = gpu.Array(NONCE * 3, shape=(3, 12), stream=stream)
+    rows = [b"first", b"other", b"third"]
+    for messages, waits in (
+        (ragged_on_stream(rows, stream), 1),
+        (gpu.Array(b"".join(rows), shape=(3, 5), stream=stream), 0),
+    ):
+        call = partial(batch.encrypt, messages, nonces)
+        assert (emulator.count("launches", call)[0], emulator.count("waits", call)[0]) == (2, waits)
+        assert cells(call().data) == [oracle.gcm(KEY, NONCE, row) for row in rows]
+
+
+@pytest.mark.emulated
 def test_a_heavy_batch_takes_several_launches(rng):
     texts = [rng.randbytes(size) for size in [2**20, 5, 2**20, 70] * 5]
     batch = hazmat.Batch("lea-128-ctr", [KEY])
     batch.encrypt(ragged(gpu.Array, [b"for the self-test"]), [bytes(16)])
     before = emulator.get("launches")
     result = batch.encrypt(ragged(gpu.Array, texts), [bytes(16)] * 20)
-    assert emulator.get("launches") - before == 2 + 2 * 2
+    assert emulator.get("launches") - before == 1 + 2 * 2
     cipher = hazmat.Cipher("lea-128-ctr", KEY, device="cpu")
     assert cells(result.data) == [cipher.encrypt(text, iv=bytes(16)) for text in texts]
 
@@ -72,7 +88,7 @@ def test_a_forged_row_of_several_segments_is_zeroed(rng):
 @pytest.mark.emulated
 @pytest.mark.parametrize(
     ("place", "sizes", "launches"),
-    [(gpu.Array, [3 * SEGMENT], 2 + 1 + 3), (bytearray, [3 * SEGMENT], 1 + 3), (bytearray, [4000] * 50, 2)],
+    [(gpu.Array, [3 * SEGMENT], 1 + 1 + 3), (bytearray, [3 * SEGMENT], 1 + 3), (bytearray, [4000] * 50, 2)],
 )
 def test_a_chained_row_takes_a_launch_for_each_segment(place, sizes, launches):
     batch = hazmat.Batch("lea-128-cmac", [KEY], device="cuda")

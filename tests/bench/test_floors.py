@@ -39,6 +39,7 @@ def test_every_target_applies_to_a_row_of_the_stored_run():
         if section in ("columns", "tables")
         or (section == "pages" and "gcm" in pattern)
         or (section == "gpu" and pattern.startswith(("seal, ", "aes-128-ctr, sus", "aes-256-ctr, sus")))
+        or "under one key" in pattern
     ]
     assert floors.unmeasured(floors.verdicts(StoredRun(STORED).run)) == lacking
 

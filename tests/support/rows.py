@@ -30,6 +30,12 @@ def ragged(place, cells, code="i", lead=0):
     return hazmat.Ragged(integers(place, offsets, code), place(bytes(lead) + b"".join(cells)))
 
 
+def table(place, cells):
+    """Cells of one size, as a 2-D array."""
+    data, shape = b"".join(cells), (len(cells), len(cells[0]))
+    return place(data, shape=shape) if place is gpu.Array else memoryview(place(data)).cast("B", shape)
+
+
 def ragged_on_stream(cells, stream):
     offsets = array("i", accumulate(map(len, cells), initial=0))
     return hazmat.Ragged(GpuIntegers(offsets, stream=stream), gpu.Array(b"".join(cells), stream=stream))

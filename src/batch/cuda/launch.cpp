@@ -6,6 +6,7 @@
 #include "batch/cuda/kernels/layout.hpp"
 #include "batch/cuda/kernels/rows.hpp"
 #include "batch/cuda/launch.hpp"
+#include "batch/cuda/shares.hpp"
 
 namespace warpcipher::gpu {
 namespace {
@@ -42,10 +43,8 @@ RowKernelEntry kernel_for(FamilyList<Family...> /*families*/, const RowCall& cal
 u32 segments_for(const RowCall& call, const RowKernelEntry& kernel) {
   const RowTask& task = call.task;
   if (!kernel.splits_chains || task.is_parallel() || task.is_inverse()) return 1;
-  const u64 longest =
-      smaller(call.longest_message, task.in.offsets != nullptr ? task.in.size : task.in.width);
   return static_cast<u32>(
-      std::clamp<u64>(divide_up<u64>(longest, RowSegments::kSize), 1, RowSegments::kMost));
+      std::clamp<u64>(divide_up<u64>(call.longest(), RowSegments::kSize), 1, RowSegments::kMost));
 }
 
 // For a kernel that gives each thread a row at a time.
@@ -58,39 +57,56 @@ u32 blocks_for(const Gpu& gpu, const RowTask& task, kernels::LaunchShape shape) 
 
 // The host does not know where the long rows are, so a launch is told its share by weight, and finds its
 // own rows.
-void launch_rows(const RowCall& call) {
+void launch_shares(const RowCall& call, const RowKernelEntry& kernel, kernels::RowArguments& arguments,
+                   u32 rows_per_warp, u32 longest_unlisted) {
   const RowTask& task = call.task;
-  const RowKernelEntry kernel = kernel_for(Families{}, call);
   const u32 multiprocessors = call.gpu.description.properties.multiprocessors;
   const u64 weight = task.weight_at_most(), step = kernel.weight_per_multiprocessor * multiprocessors;
-  const u64 most_long = smaller(
-      task.rows,
-      smaller(task.in.size + task.aad.size + task.rows * task.one_aad_size, step) / LongRows::kShortRow + 1);
   const u32 segments = segments_for(call, kernel);
-  const u32 states = segments == 1 ? 1 : RowSegments::states_for(smaller(task.in.size, step + 2 * kLongest));
-
-  const size_t size = states * sizeof(Block) + sizeof(LongRows::Counts) + most_long * sizeof(u32);
-  const Workspace memory(call.gpu, std::bit_ceil(size), call.stream);
-  auto* counts = reinterpret_cast<LongRows::Counts*>(memory.as<Block>() + states);
-  kernels::RowArguments arguments{};
-  arguments.task = task;
-  arguments.long_rows = {counts, reinterpret_cast<u32*>(counts + 1), static_cast<u32>(most_long)};
-  arguments.no_clmad = call.code_path.no_clmad;
-  const auto queue = [&](bool takes_long_rows, u32 segment) {
+  const auto queue = [&](bool takes_long_rows, u32 segment, u64 warps) {
     arguments.takes_long_rows = takes_long_rows;
-    arguments.segments = {memory.as<Block>(), states, segment, segment + 1 == segments};
-    const u64 useful = takes_long_rows ? most_long : divide_up<u64>(task.rows, kernels::kLanes);
+    arguments.segments.current = segment;
+    arguments.segments.is_final = segment + 1 == segments;
     const auto blocks =
-        static_cast<u32>(smaller(useful, u64{multiprocessors} * kernel.shape.blocks_per_multiprocessor));
+        static_cast<u32>(smaller(warps, u64{multiprocessors} * kernel.shape.blocks_per_multiprocessor));
     call.gpu.device->launch({kernel.entry, blocks, kernel.shape.threads, kernel.shared_bytes, &arguments},
                             call.stream);
   };
+  arguments.task = task;
+  arguments.no_clmad = call.code_path.no_clmad;
+  if (task.rows <= call.warps_to_spread_over(kernel.shape) && weight <= step && segments == 1)
+    return queue(true, 0, task.rows);
+
+  const u64 bytes = smaller(task.in.size + task.aad.size + task.rows * task.one_aad_size, step);
+  const u64 most_long = longest_unlisted == 0 ? 0 : smaller(task.rows, bytes / longest_unlisted + 1);
+  const u32 states = segments == 1 ? 1 : RowSegments::states_for(smaller(task.in.size, step + 2 * kLongest));
+  const size_t size = states * sizeof(Block) + sizeof(LongRows::Counts) + most_long * sizeof(u32);
+  const Workspace memory(call.gpu, std::bit_ceil(size), call.stream);
+  auto* counts = reinterpret_cast<LongRows::Counts*>(memory.as<Block>() + states);
+  arguments.long_rows = {counts, reinterpret_cast<u32*>(counts + 1), static_cast<u32>(most_long)};
+  arguments.segments.states = memory.as<Block>();
+  arguments.segments.state_count = states;
   for (u64 first = 0; first < weight; first += step) {
     arguments.first_weight = first;
     arguments.end_weight = first + step < weight ? first + step : kernels::RowArguments::kToEnd;
     call.gpu.device->zero(counts, sizeof *counts, call.stream);
-    queue(false, 0);
-    for (u32 segment = 0; segment < segments; segment++) queue(true, segment);
+    queue(false, 0, divide_up<u64>(task.rows, rows_per_warp));
+    for (u32 segment = 0; most_long != 0 && segment < segments; segment++) queue(true, segment, most_long);
+  }
+}
+
+bool takes_one_key(size_t family, CodePath code_path, const RowTask& task) {
+  return family == 0 && task.mode == Modes::kIndexOf<modes::Gcm> && task.key_count == 1 &&
+         !code_path.no_tables;
+}
+
+void launch_rows(const RowCall& call) {
+  const RowTask& task = call.task;
+  if (call.only_key != nullptr) {
+    launch_under_one_key(call);
+  } else {
+    kernels::RowArguments arguments{};
+    launch_shares(call, kernel_for(Families{}, call), arguments, kernels::kLanes, LongRows::kShortRow);
   }
   if (task.out_front == 0) return;
   constexpr kernels::LaunchShape kShape = kernels::RowIvKernel::kShape;
@@ -101,19 +117,26 @@ void launch_rows(const RowCall& call) {
 RowLayout measure_rows(Gpu& gpu, const RowTask& task, Stream stream) {
   using Kernel = kernels::RowLayoutKernel;
   constexpr kernels::LaunchShape kShape = Kernel::kShape;
-  const u32 most_blocks = gpu.description.properties.multiprocessors * kShape.blocks_per_multiprocessor;
-  const auto blocks = blocks_for(gpu, task, kShape);
-  const Workspace memory(
-      gpu, sizeof(RowLayout) + sizeof(u64) * most_blocks * kShape.threads / kernels::kLanes, stream);
-  auto* on_gpu = memory.as<RowLayout>();
-
-  RowLayout layout;
-  gpu.device->write(on_gpu, &layout, sizeof layout, stream);
-  for (const bool writes : {false, true}) {
-    const Kernel::Arguments arguments{task, on_gpu, reinterpret_cast<u64*>(on_gpu + 1), writes};
-    gpu.device->launch({row_layout_entry(), blocks, kShape.threads, 0, &arguments}, stream);
+  const auto blocks = task.rows <= Kernel::kRowsOfOneBlock ? 1 : blocks_for(gpu, task, kShape);
+  Kernel::Arguments arguments{task, nullptr, nullptr, true, blocks == 1};
+  const Launch launch{row_layout_entry(), blocks, kShape.threads, 0, &arguments};
+  if (task.is_uniform()) {
+    gpu.device->launch(launch, stream);
+    return {.size = task.rows * task.room_for(0)};
   }
-  gpu.device->copy(&layout, on_gpu, sizeof layout, stream);
+
+  const u32 most_blocks = gpu.description.properties.multiprocessors * kShape.blocks_per_multiprocessor;
+  const Workspace memory(gpu, sizeof(RowLayout) * (1 + most_blocks * (1 + kShape.threads / kernels::kLanes)),
+                         stream);
+  arguments.whole = memory.as<RowLayout>();
+  arguments.parts = arguments.whole + 1;
+  gpu.device->launch(launch, stream);
+  if (!arguments.writes) {
+    std::swap(arguments.adds, arguments.writes);
+    gpu.device->launch(launch, stream);
+  }
+  RowLayout layout;
+  gpu.device->copy(&layout, arguments.whole, sizeof layout, stream);
   gpu.device->wait(stream);
   return layout;
 }

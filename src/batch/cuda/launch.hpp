@@ -2,7 +2,8 @@
 #pragma once
 
 #include "batch/work/task.hpp"
-#include "runtime/cuda/gpu.hpp"
+#include "message/cuda/launch.hpp"
+#include "runtime/cuda/shapes.hpp"
 
 namespace warpcipher::gpu {
 
@@ -12,13 +13,30 @@ struct RowCall {
   CodePath code_path;
   const RowTask& task;
   Stream stream;
+  const Key* only_key = nullptr;                 // if `takes_one_key`; the task then needs no keys
   u64 longest_message = WARPCIPHER_LONGEST_ROW;  // a tighter bound may save launches
+
+  // A bound on the size of the task's messages.
+  [[nodiscard]] u64 longest() const {
+    return smaller(longest_message, task.in.offsets != nullptr ? task.in.size : task.in.width);
+  }
+
+  // A small batch is spread over this many warps, each with few rows.
+  [[nodiscard]] u64 warps_to_spread_over(kernels::LaunchShape shape) const {
+    if (code_path.mixed) return 1;
+    return u64{gpu.description.properties.multiprocessors} * shape.blocks_per_multiprocessor * shape.threads /
+           kernels::kLanes;
+  }
 };
+
+// Whether there is a kernel for the task that takes its only key ready expanded.
+bool takes_one_key(size_t family, CodePath code_path, const RowTask& task);
 
 // Queues a task, in launches that are each short.
 void launch_rows(const RowCall& call);
 
-// Checks the offsets and writes those of the output, and waits for that. The task has at least one row.
+// Checks the offsets and writes those of the output. It waits for that, unless the task is uniform. The task
+// has at least one row.
 RowLayout measure_rows(Gpu& gpu, const RowTask& task, Stream stream);
 
 }  // namespace warpcipher::gpu

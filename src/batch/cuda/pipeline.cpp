@@ -45,7 +45,8 @@ void RowPipeline::run(const RowCall& call) {
     state.upload(slot.pinned, input.size(), kThroughBoth);
     outputs[index] = PackedOutput(subtask, packed, slot.out, Slot::kBytes);
     state.expect_output(nullptr, outputs[index].size(), kThroughBoth, slot.out);
-    launch_rows({call.gpu, call.family, call.code_path, packed, slot.stream, longest_message(subtask)});
+    launch_rows({call.gpu, call.family, call.code_path, packed, slot.stream, call.only_key,
+                 longest_message(subtask)});
   };
   ring_.run(begin,
             [&](SlotState& state, size_t index) { outputs[index].unpack(state.slot.pinned, copy_on_host); });

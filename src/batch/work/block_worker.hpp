@@ -59,7 +59,8 @@ class BlockWorker {
     });
   }
 
-  WC_INLINE void start_hash() { h_ = ghash::first_power(encrypt({})); }
+  WC_INLINE void start_hash() { start_hash(ghash::first_power(encrypt({}))); }
+  WC_INLINE void start_hash(Uint128 h) { h_ = h; }
 
   [[nodiscard]] WC_INLINE Uint128 absorb(Uint128 hash, Uint128 number) const {
     return executor_.multiply(hash ^ number, h_);

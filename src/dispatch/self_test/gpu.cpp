@@ -130,33 +130,47 @@ void GpuSelfTest::require_pages(Pass pass) const {
 
 void GpuSelfTest::require_rows(bool decrypts) const {
   const Mode& mode = algorithm_.mode;
-  require(Test::kRows, static_cast<u8>(2 * mode.index + (decrypts && mode.needs_inverse() ? 1 : 0)),
-          [&](Comparison& comparison) {
-            return comparison.agrees(
-                [&](SampleMemory* memory) { return comparison.sample.rows(mode, decrypts, memory); },
-                [&](const RowTask& task, SampleMemory& /*memory*/) {
-                  gpu::launch_rows({gpu_, algorithm_.family, code_path_, task, comparison.space.stream()});
-                },
-                [&](const RowTask& task) {
-                  cpu::RowRunner(comparison.sample.key.path(), algorithm_.family).run(task, 1);
-                });
+  const auto test = static_cast<u8>(2 * mode.index + (decrypts && mode.needs_inverse() ? 1 : 0));
+  require(Test::kRows, test, [&](Comparison& comparison) {
+    const auto describe = [&](SampleMemory* memory) {
+      return comparison.sample.rows(mode, decrypts, memory);
+    };
+    const auto passes = [&](bool is_spread, const gpu::Key* only_key) {
+      gpu::CodePath code_path = code_path_;
+      code_path.mixed = !is_spread;
+      return comparison.agrees(
+          describe,
+          [&](const RowTask& task, SampleMemory& /*memory*/) {
+            gpu::launch_rows({gpu_, algorithm_.family, code_path, task, comparison.space.stream(), only_key});
+          },
+          [&](const RowTask& task) {
+            cpu::RowRunner(comparison.sample.key.path(), algorithm_.family).run(task, 1);
           });
+    };
+    return passes(true, nullptr) && passes(false, nullptr) &&
+           (!gpu::takes_one_key(algorithm_.family, code_path_, describe(comparison.sample.memory.get())) ||
+            passes(false, &comparison.key));
+  });
 }
 
 void GpuSelfTest::require_layout() const {
   require(Test::kLayout, 0, [&](Comparison& comparison) {
-    const auto describe = [&](SampleMemory* memory) {
-      RowTask task =
-          comparison.sample.rows(Modes::mode_of<modes::Ctr>(algorithm_.block_bytes), false, memory);
-      task.out = {.offsets = memory->out, .width = sizeof(u64)};
-      return task;
+    const auto passes = [&](bool has_nulls) {
+      const auto describe = [&](SampleMemory* memory) {
+        RowTask task =
+            comparison.sample.rows(Modes::mode_of<modes::Ctr>(algorithm_.block_bytes), false, memory);
+        task.out = {.offsets = memory->out, .width = sizeof(u64)};
+        task.in.validity = has_nulls ? memory->in : nullptr;
+        return task;
+      };
+      return comparison.agrees(
+          describe,
+          [&](const RowTask& task, SampleMemory& /*memory*/) {
+            gpu::measure_rows(gpu_, task, comparison.space.stream());
+          },
+          [&](const RowTask& task) { cpu::measure_rows(task, 1); });
     };
-    return comparison.agrees(
-        describe,
-        [&](const RowTask& task, SampleMemory& /*memory*/) {
-          gpu::measure_rows(gpu_, task, comparison.space.stream());
-        },
-        [&](const RowTask& task) { cpu::measure_rows(task, 1); });
+    return passes(false) && passes(true);
   });
 }
 

@@ -82,7 +82,7 @@ RowResults run_rows(const Trial& trial, const warpcipher_batch* table, const Row
 }
 
 // Ragged rows are mostly short, and some are long, null or without a key.
-Rows make_rows(const Trial& trial, size_t first_key) {
+Rows make_rows(const Trial& trial, size_t first_key, size_t key_count) {
   const Algorithm& algorithm = trial.algorithm;
   Rng& rng = trial.worker.rng;
   std::vector<int32_t> offsets{0}, key_index;
@@ -91,7 +91,7 @@ Rows make_rows(const Trial& trial, size_t first_key) {
                         : key_index.size() % 100 == 3 ? rng.below(std::min(trial.size, kLongestRow) + 1)
                                                       : rng.below(150);
     offsets.push_back(offsets.back() + static_cast<int32_t>(size));
-    key_index.push_back(static_cast<int32_t>(first_key + rng.below(Algorithm::kKeysPerThread)));
+    key_index.push_back(static_cast<int32_t>(first_key + rng.below(key_count)));
     if (trial.is_ragged && rng.one_in(50)) key_index.back() = -1;
   } while (static_cast<size_t>(offsets.back()) < std::min(trial.size, kMostBytes));
 
@@ -116,21 +116,14 @@ Rows make_rows(const Trial& trial, size_t first_key) {
   return rows;
 }
 
-void try_batch(const Trial& trial) {
+void compare_both_ways(const Trial& trial, const warpcipher_batch* own_table, const warpcipher_batch* table,
+                       Rows rows) {
   const Algorithm& algorithm = trial.algorithm;
-  std::vector<int64_t> numbers(Algorithm::kKeysPerThread);
-  std::iota(numbers.begin(), numbers.end(), trial.worker.number * numbers.size());
-  const Bytes keys = trial.worker.secrets.text(numbers.size() * algorithm.key_size);
-  const auto own_table = new_table(algorithm.name, numbers.back() + 1);
-  for (warpcipher_batch* table : {own_table.get(), algorithm.table.get()})
-    expect_status(warpcipher_batch_replace_keys(table, numbers.data(), keys.data(), numbers.size()));
-
   const Trial reference{trial.worker,   algorithm,    trial.size,  false,
                         WARPCIPHER_CPU, Where::kHost, Where::kHost};
-  Rows rows = make_rows(trial, numbers.front());
   const auto compare = [&] {
-    RowResults expected = run_rows(reference, own_table.get(), rows, 1);
-    expect(run_rows(trial, algorithm.table.get(), rows, 0) == expected, "the same rows");
+    RowResults expected = run_rows(reference, own_table, rows, 1);
+    expect(run_rows(trial, table, rows, 0) == expected, "the same rows");
     return expected.out;
   };
   Cells out = compare();
@@ -140,6 +133,25 @@ void try_batch(const Trial& trial) {
   if ((rows.flags & WARPCIPHER_IV_IN_FRONT) != 0) rows.ivs = {};
   rows.operation = algorithm.is({"cmac"}) ? uint32_t{WARPCIPHER_VERIFY} : uint32_t{WARPCIPHER_DECRYPT};
   compare();
+}
+
+void try_batch(const Trial& trial) {
+  const Algorithm& algorithm = trial.algorithm;
+  std::vector<int64_t> numbers(Algorithm::kKeysPerThread);
+  std::iota(numbers.begin(), numbers.end(), trial.worker.number * numbers.size());
+  const Bytes keys = trial.worker.secrets.text(numbers.size() * algorithm.key_size);
+  const auto own_table = new_table(algorithm.name, numbers.back() + 1);
+  for (warpcipher_batch* table : {own_table.get(), algorithm.table.get()})
+    expect_status(warpcipher_batch_replace_keys(table, numbers.data(), keys.data(), numbers.size()));
+  compare_both_ways(trial, own_table.get(), algorithm.table.get(),
+                    make_rows(trial, numbers.front(), numbers.size()));
+  if (!algorithm.is({"gcm"})) return;
+
+  // AES has a kernel of its own for a table of one key.
+  const auto one_key = new_table(algorithm.name, 1);
+  const int64_t first = 0;
+  expect_status(warpcipher_batch_replace_keys(one_key.get(), &first, keys.data(), 1));
+  compare_both_ways(trial, one_key.get(), one_key.get(), make_rows(trial, 0, 1));
 }
 
 }  // namespace

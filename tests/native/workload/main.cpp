@@ -49,7 +49,7 @@ bool uses_aes(const Algorithm& algorithm, const Kind& kind) {
 
 bool has_mixed_kernels(const Algorithm& algorithm, const Kind& kind) {
   if (&kind == &kPages) return uses_aes(algorithm, kind) || algorithm.name == "aes-256-xts";
-  return uses_aes(algorithm, kind) && (&kind == &kMessages || &kind == &kChunks);
+  return uses_aes(algorithm, kind) && (&kind == &kMessages || &kind == &kChunks || &kind == &kBatches);
 }
 
 bool varies_with_tables(const Algorithm& algorithm, const Kind& kind) {

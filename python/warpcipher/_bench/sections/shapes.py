@@ -28,6 +28,8 @@ def rows(bench: Bench) -> Iterator[Row | Skipped]:
         yield from shapes.small_calls()
         yield from shapes.odd_address()
         yield from shapes.long_aad()
+        for size in (200, 1000, 4 * _KIB, 16 * _KIB, 64 * _KIB, None):
+            yield from shapes.batch_under_one_key(size)
 
 
 class _Shapes:
@@ -131,3 +133,33 @@ class _Shapes:
         (seconds,) = self.seconds(lambda: gcm.encrypt(data, nonce=nonce, aad=aad, out=out))
         check(gcm.encrypt(data.cpu(), nonce=nonce, aad=aad.cpu()) == bytes(out.cpu().numpy()), label)
         yield Row(label, rate(size, seconds), "GB/s")
+
+    def batch_under_one_key(self, size: int | None) -> Iterator[Row]:
+        """512 MiB in rows of that size, or else of random sizes from 1,000 bytes to 64 KiB."""
+        rows = f"rows of {size:,} bytes" if size else "ragged rows"
+        labels = [f"aes-256-gcm {way}, a batch under one key, {rows}" for way in ("encrypt", "decrypt")]
+        if not self.bench.wants(*labels):
+            return
+        torch, key, least, most = self.torch, os.urandom(32), size or 1000, size or 64 * _KIB
+        count = 2 * 512 * _MIB // (least + most)
+        offsets = torch.randint(least, most + 1, (count + 1,), device="cuda").cumsum(0)
+        offsets -= int(offsets[0])
+        data, nonces = self.noise(int(offsets[-1])), self.noise(count, 12)
+        messages = data.view(count, size) if size else hazmat.Ragged(offsets, data)
+        batch = hazmat.Batch("aes-256-gcm", [key], device=str(self.bench.gpu))
+        sent = torch.empty(len(data) + 16 * count, dtype=torch.uint8, device="cuda")
+        encrypted = batch.encrypt(messages, nonces, out=sent).data
+        back = torch.empty_like(data)
+        batch.decrypt(encrypted, nonces, out=back)
+        check(torch.equal(back, data), labels[1])
+        for row in (0, count // 3, count - 1):
+            start, end = offsets[row : row + 2].tolist()
+            expected = hazmat.Aead("aes-256-gcm", key, device="cpu").encrypt(
+                data[start:end].cpu(), nonce=nonces[row].cpu()
+            )
+            check(bytes(sent[start + 16 * row :][: len(expected)].tolist()) == expected, labels[0])
+        times = self.seconds(
+            lambda: batch.encrypt(messages, nonces), lambda: batch.decrypt(encrypted, nonces)
+        )
+        for label, seconds in zip(labels, times, strict=True):
+            yield Row(label, rate(len(data), seconds), "GB/s")

@@ -1,4 +1,5 @@
-// The Ciphers of batch/work/block_worker.hpp for a GPU lane, which expands its own key.
+// The Ciphers of batch/work/block_worker.hpp for a GPU lane, which expands its own key. With `keeps_key` it
+// does that only for its first row.
 #pragma once
 
 #include "batch/work/task.hpp"
@@ -21,11 +22,14 @@ class CompactCipher {
   static constexpr bool kSplitsChains = true;
 
   template <class Thread>
-  WC_INLINE explicit CompactCipher(const Thread& /*thread*/) {}
+  WC_INLINE CompactCipher(const Thread& /*thread*/, bool keeps_key) : keeps_key_(keeps_key) {}
   WC_INLINE ~CompactCipher() { wipe_lane(reinterpret_cast<u32*>(this), sizeof *this / sizeof(u32), 1); }
 
   static WC_INLINE u32 block_bytes() { return Family::kBlockBytes; }
-  WC_INLINE void set_key(const RowTask& task, const Row& row) { expand(task.variant, row.key); }
+  WC_INLINE void set_key(const RowTask& task, const Row& row) {
+    if (!is_kept_) expand(task.variant, row.key);
+    is_kept_ = keeps_key_;
+  }
   [[nodiscard]] WC_OUT_OF_LINE Block encrypt(Block block) const {
     return Family::encrypt_one(compact_, block);
   }
@@ -37,6 +41,7 @@ class CompactCipher {
   WC_OUT_OF_LINE void expand(u32 variant, const u8* key) { Family::expand(variant, key, compact_); }
 
   alignas(u32) alignas(typename Family::Compact) typename Family::Compact compact_;
+  bool keeps_key_, is_kept_ = false;
 };
 
 // AES with its round keys in registers, so every index below is a constant once the loops are unrolled.
@@ -54,11 +59,12 @@ class AesCipher {
   static constexpr bool kSplitsChains = false;  // the longest row is quick enough
 
   template <class Thread>
-  WC_INLINE explicit AesCipher(const Thread& thread) : tables_(thread) {}
+  WC_INLINE AesCipher(const Thread& thread, bool keeps_key) : tables_(thread), keeps_key_(keeps_key) {}
 
   static WC_INLINE u32 block_bytes() { return kBlockSize; }
 
   WC_INLINE void set_key(const RowTask& task, const Row& row) {
+    if (keeps_key_ && rounds_ != 0) return;
     rounds_ = task.key_size / 4 + 6;
     if (task.key_size == 16) {
       expand<4>(row.key);
@@ -141,6 +147,7 @@ class AesCipher {
   }
 
   Tables tables_;
+  bool keeps_key_;
   Block keys_[Aes::kMaxRounds + 1] = {};
   u32 rounds_ = 0;
 };

@@ -1,11 +1,23 @@
 // A GPU thread as the Executor of batch/work/block_worker.hpp. It works alone, or with its whole warp.
 #pragma once
 
+#include <bit>
+
 #include "runtime/cuda/thread.hpp"
 #include "warpcipher/device/modes/ghash.hpp"
 #include "warpcipher/device/words/carryless.hpp"
 
 namespace warpcipher::kernels {
+
+WC_INLINE u32 misalignment(const u8* bytes, u32 of) { return reinterpret_cast<std::uintptr_t>(bytes) % of; }
+
+WC_INLINE u32 count_ones(u32 word) {
+#ifdef __CUDA_ARCH__
+  return __popc(word);
+#else
+  return std::popcount(word);
+#endif
+}
 
 template <class Thread>
 class GpuExecutor {
@@ -47,9 +59,6 @@ class GpuExecutor {
   static constexpr bool kHasClmad = false;
 #endif
 
-  static WC_INLINE u32 misalignment(const u8* bytes, u32 of) {
-    return reinterpret_cast<std::uintptr_t>(bytes) % of;
-  }
   static WC_INLINE bool is_whole_and_aligned(const u8* bytes, u32 size) {
     return size == kBlockSize && misalignment(bytes, kBlockSize) == 0;
   }

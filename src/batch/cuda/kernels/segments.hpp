@@ -16,7 +16,7 @@ struct RowSegments {
   static constexpr u32 states_for(u64 span) { return static_cast<u32>(span / kSize) + 1; }
 
   Block* states;
-  u32 state_count;
+  u32 state_count = 1;
   u32 current;    // the segment that this launch does
   bool is_final;  // it does all the rest too
 };
