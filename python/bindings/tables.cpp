@@ -35,6 +35,13 @@ class Cells {
   Buffer offsets_, data_;
 };
 
+template <class Item>
+Item* items_of(const nb::object& bytes) {
+  char* items = PyBytes_AsString(bytes.ptr());
+  if (items == nullptr) throw nb::python_error();
+  return reinterpret_cast<Item*>(items);
+}
+
 constexpr uint8_t kNoDigit = 64;
 
 // An encoding writes each group of bytes as a group of digits. Hex is arithmetic, which compilers vectorize.
@@ -109,8 +116,8 @@ template <class Convert>
 nb::tuple make_cells(size_t count, size_t room, Convert convert) {
   if (room > INT32_MAX) throw nb::value_error("a column's text must be smaller than 2 GiB");
   const nb::object offsets = new_bytes(4 * (count + 1)), data = new_bytes(room), valid = new_bytes(count);
-  auto* edges = reinterpret_cast<int32_t*>(PyBytes_AsString(offsets.ptr()));
-  char *out = PyBytes_AsString(data.ptr()), *is_valid = PyBytes_AsString(valid.ptr());
+  auto* edges = items_of<int32_t>(offsets);
+  char *out = items_of<char>(data), *is_valid = items_of<char>(valid);
   without_gil([&] {
     edges[0] = 0;
     for (size_t row = 0; row < count; row++) {
@@ -164,7 +171,7 @@ class Index {
   [[nodiscard]] nb::object find(nb::handle offsets, nb::handle data) const {
     const Cells wanted(offsets, data);
     nb::object result = new_bytes(wanted.count() * sizeof(int64_t));
-    auto* found = reinterpret_cast<int64_t*>(PyBytes_AsString(result.ptr()));
+    auto* found = items_of<int64_t>(result);
     without_gil([&] {  // in two passes, so that the second has several cache misses under way at once
       for (size_t i = 0; i < wanted.count(); i++) found[i] = static_cast<int64_t>(home_of(wanted[i]));
       for (size_t i = 0; i < wanted.count(); i++) {

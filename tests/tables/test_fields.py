@@ -40,9 +40,13 @@ def test_a_number_is_read_only_if_it_is_whole_and_unambiguous():
         ("7.0", "7.0"),
         (b"A7", "A7"),
         (" a\xa0b\t", "a b"),
-        ("e\u0301", "\xe9"),
         ("\uff17", "\uff17"),
     ],
 )
 def test_an_id_is_text(cell, text):
     assert fields_of("id", [cell]).ids().to_pylist() == [text]
+
+
+def test_an_id_has_one_normal_form():
+    composed, decomposed = fields_of("id", ["\xe9", "e\u0301"]).ids().to_pylist()
+    assert composed == decomposed

@@ -117,7 +117,15 @@ def test_arrow_reads_what_programs_write(read, monkeypatch, separators):
         for n in range(100)
     ]
     assert len(read("".join(json.dumps(row, separators=separators) + "\r\n" for row in rows))) == 100
-    assert not seen
+    assert len(seen) == 16
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['{"id":"\\ud800","data":"","\\ud800":1e999}', '{"id":"a","data":[1,"2026-01-02"],"2026-01-02":{}}'],
+)
+def test_first_lines_that_give_arrow_no_types_are_read(read, line):
+    assert [len(row) for row in read(f"{line}\n" * 20).values()] == [3] * 20
 
 
 def test_an_indented_object_is_a_row(read):

@@ -159,9 +159,10 @@ def test_a_large_row_group_comes_in_small_parts(parts, form):
     assert (sum(sizes), max(sizes)) == (100, 20)
 
 
-def test_a_row_holds_16_mib(read):
+@pytest.mark.parametrize("kind", [pa.binary(), pa.binary_view()])
+def test_a_row_holds_16_mib(read, kind):
     with pytest.raises(InvalidArgument, match="row 2 of table holds more than 16 MiB"):
-        read(parquet(pa.table({"id": ["a", "b"], "data": [b"", bytes(16 << 20)]})))
+        read(parquet(pa.table({"id": ["a", "b"], "data": pa.array([b"", bytes(16 << 20)], kind)})))
 
 
 def one_row(data, **options):

@@ -6,6 +6,7 @@ apostrophes there gains one more, so reading gives back exactly what was written
 
 import csv
 import re
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,7 +40,7 @@ def split_header(line: str, layout: Layout) -> tuple[list[str], str]:
 
 
 def row_ends(lines: list[bytes], separator: str) -> list[int]:
-    """An empty line is added, which is a row of its own unless a quote is open."""
+    """For each whole row, the lines up to its end. One more line is a row unless a quote is open."""
     text = [*(line.decode("latin-1") for line in lines), "\n"]
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     return [reader.line_num for _ in reader][:-1]
@@ -59,6 +60,7 @@ class CsvParser:
         self.names = layout.names_for(self._unguarded(pa.array(cells, pa.string())).to_pylist())
         self.padding = " \t\r\n".replace(separator, "") if layout.keeps_empty_rows else f'{separator}" \t\r\n'
         self._is_spaced = re.search(f"{re.escape(separator)} +\\S", header) is not None
+        self.row_ends = partial(row_ends, separator=separator)
         self._gap = f"\\x{ord(separator):02x}"
         self._cell = f'(?: *{_QUOTED} *| *(?:[^" {self._gap}][^{self._gap}]*)?)'
 
@@ -81,10 +83,6 @@ class CsvParser:
         """Whether each is a whole row as RFC 4180 has them, if the first starts one."""
         cell = f'(?:{_QUOTED}|[^"{self._gap}]*)'
         return not bytes_among(lines, b'"') or self._all_consist_of(lines, cell)
-
-    def row_ends(self, lines: pa.Array) -> list[int]:
-        """For each whole row, the number of lines up to its end."""
-        return row_ends(lines.to_pylist(), self._separator)
 
     def parse(self, lines: pa.Array, are_regular: bool) -> Columns:
         # Arrow takes a quote after a space for text, and would let a stray one swallow a row.

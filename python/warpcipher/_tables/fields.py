@@ -70,9 +70,8 @@ class Fields:
             return np.full(len(self.rows), -1)
         is_given = lengths(text := self._word(name)) > 0
         floats = null_unless(text, matches(text, _WHOLE_NUMBER)).cast(pa.float64()).fill_null(-1).to_numpy()
-        numbers: Integers = np.where((floats > most) | (floats != np.floor(floats)), -1, floats).astype(
-            np.int64
-        )
+        is_bad = (floats > most) | (floats != np.floor(floats))
+        numbers: Integers = np.where(is_bad, -1, floats).astype(np.int64)
         self.statuses.fail(is_given & (numbers < 0), "bad_value")
         self.statuses.fail(~is_given & needed, "missing")
         return numbers

@@ -22,9 +22,9 @@ from .rows import DEEPEST_NESTING, MOST_COLUMNS, Columns, Layout, Unreadable
 
 _SAMPLE = 16  # lines, from which Arrow is told the types
 _MOST_CELLS = 1 << 22
-_MOST_NESTED_FIELDS = DEEPEST_NESTING - 1  # for Arrow, which gives each a cell in every row
 _SPACE = " \t\r\n"
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|[^][{}"]+')
+_DATE = re.compile(r'"\d{4}-[^"\\]*"(?!\s*:)')  # a string that Arrow would take for a timestamp
 _ONE_A_LINE = "Write one JSON object on each line, as `jq -c` does."
 _TWICE = "has the same key twice. Remove one of them."
 _DECODER: Any = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len)  # builds no values
@@ -40,9 +40,9 @@ class JsonParser:
     def are_regular(self, lines: pa.Array) -> bool:
         return not self._is_indented
 
-    def row_ends(self, lines: pa.Array) -> list[int]:
+    def row_ends(self, lines: list[bytes]) -> list[int]:
         ends = [0]
-        for count, line in enumerate(lines.to_pylist(), 1):
+        for count, line in enumerate(lines, 1):
             if line.startswith(b"}") or (count == ends[-1] + 1 and line.strip() != b"{"):
                 ends.append(count)
         return ends[1:]
@@ -56,7 +56,7 @@ def members(objects: pa.Array, layout: Layout) -> Columns:
     """An object that lacks a key has a null there."""
     found: Columns = {}
     is_read, absent = np.zeros(len(objects), bool), pa.nulls(len(objects), pa.string())
-    with suppress(Unreadable, ValueError, TypeError, OverflowError, RuntimeError):
+    with suppress(ValueError, IndexError, pa.ArrowNotImplementedError):
         found, is_read = _read_quickly(objects)
     if not is_read.all():
         rest = _read_exactly(objects.filter(~is_read), found, len(objects))
@@ -77,21 +77,15 @@ def items(array: str) -> list[str]:
 
 def _read_quickly(objects: pa.Array) -> tuple[Columns, Flags]:
     """The columns, and the rows in which they are right."""
-    sample, text = objects[:_SAMPLE].to_pylist(), unpack(objects)[1]
+    _read_exactly(sample := objects[:_SAMPLE], {}, len(objects))  # so that it is within the limits
+    found, first, start, text = {}, sample[0].as_py(), "".join(sample.to_pylist()), unpack(objects)[1]
+    schema = _read_with_arrow(_DATE.sub('""', start).encode()).schema
+    if sum(str(kind).count(":") for kind in schema.types) >= DEEPEST_NESTING:  # each has a cell in every row
+        raise ValueError
     # Some versions of Arrow crash on a null that is outside any object.
     if not starts_with_any(objects, b"{").all() or matches(pack([0, len(text)], text), r"\}\s*null")[0]:
         raise ValueError
-    _check_width(len(set().union(*(parsed := [*map(json.loads, sample)]))), len(objects))
-    schema = pa.schema(pa.array(parsed).type)
-    if sum(str(kind).count(":") for kind in schema.types) > _MOST_NESTED_FIELDS:
-        raise ValueError
-    table = pyarrow.json.read_json(
-        pa.py_buffer(text),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
-        pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-    )
-    table.validate()
-    found, first, start = {}, sample[0], "".join(sample)
+    (table := _read_with_arrow(text, explicit_schema=schema, unexpected_field_behavior="ignore")).validate()
     for key, column in zip(schema.names, map(in_one_piece, table.columns), strict=True):
         values = as_json(column, "")
         if pa.types.is_floating(column.type) and re.search(r"\.0\b", start):
@@ -99,6 +93,11 @@ def _read_quickly(objects: pa.Array) -> tuple[Columns, Flags]:
         found[key] = json_column(values, None if "null" in start else column)
     written = json_objects(found, len(table), "", first[first.rindex("}") + 1 :], " " * ('": ' in first))
     return {key: column.storage for key, column in found.items()}, flags(pc.equal(written, objects))
+
+
+def _read_with_arrow(text: Any, **parsing: Any) -> pa.Table:
+    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
+    return pyarrow.json.read_json(pa.py_buffer(text), reading, pyarrow.json.ParseOptions(**parsing))
 
 
 def _read_exactly(objects: pa.Array, keys: Columns, count: int) -> Columns:

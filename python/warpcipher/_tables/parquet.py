@@ -170,12 +170,10 @@ def _open(source: TableInput) -> pyarrow.parquet.ParquetFile:
 def _sizes(column: pa.Array) -> Integers:
     """Of each cell of text or bytes. Any other cell counts as the average."""
     if pa.types.is_dictionary(column.type):
-        sizes: Integers = pa.array(_sizes(column.dictionary)).take(column.indices).fill_null(0).to_numpy()
-        return sizes
-    try:
-        return lengths(column).clip(0).astype(np.int64)
-    except pa.ArrowNotImplementedError:
-        return np.full(len(column), column.nbytes // max(1, len(column)))
+        return np.asarray(pa.array(_sizes(column.dictionary)).take(column.indices).fill_null(0))
+    if is_bytes(column) or column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        return lengths(column.cast(pa.large_binary())).clip(0)
+    return np.full(len(column), column.nbytes // max(1, len(column)))
 
 
 def _schema_like(reader: ParquetReader, rows: Rows, given: Rows) -> pa.Schema:

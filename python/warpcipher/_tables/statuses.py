@@ -40,8 +40,7 @@ class Statuses:
 
     @property
     def ok(self) -> Flags:
-        result: Flags = self.codes == 0
-        return result
+        return np.logical_not(self.codes)
 
     def fail(self, rows: Flags, name: str) -> None:
         if any_of(rows):

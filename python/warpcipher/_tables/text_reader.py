@@ -67,7 +67,8 @@ class TextReader:
                 raise self._error(first, f"opens a {opener} that is never closed. Close or remove it.")
             if not are_regular:
                 lines = pa.concat_arrays([self._open, lines])
-                (offsets, data), starts = unpack(lines), np.array([0, *self._parser.row_ends(lines)])
+                offsets, data = unpack(lines)
+                starts = np.array([0, *self._parser.row_ends(lines.to_pylist())])
                 lines, self._open = pack(offsets[starts], data), lines[int(starts[-1]) :]
             if len(data) > LONGEST_LINE:
                 sizes = np.diff(unpack(lines)[0], append=len(data))

@@ -28,20 +28,16 @@ class UsedIvs:
             rows, starts, counts = _counter_spans(keys, ivs, sizes)
         else:
             rows, starts, counts = np.arange(len(keys)), _hashes(keys, ivs), np.ones(len(keys), np.uint64)
-        spans = np.stack([starts, starts + counts])
         is_late = np.zeros(len(keys), bool)
         with in_order(self):
-            is_late[rows[self._take(spans)]] = True
+            spans = np.hstack([self._spans, [starts, starts + counts]])
+            order, is_taken = np.argsort(spans[0]), np.zeros(spans.shape[1], bool)
+            meet = spans[0, order[1:]] < np.maximum.accumulate(spans[1, order[:-1]])
+            contested = np.union1d(order[:-1][meet], order[1:][meet])
+            is_taken[contested] = _first_come(spans[:, contested])
+            self._spans = spans[:, ~is_taken][:, -_REMEMBERED:]
+        is_late[rows[is_taken[len(order) - len(rows) :]]] = True
         return is_late
-
-    def _take(self, spans: _Numbers) -> Flags:
-        known = np.hstack([self._spans, spans])
-        starts, ends = known[:, (order := np.argsort(known[0]))]
-        meet = starts[1:] < np.maximum.accumulate(ends[:-1])
-        contested, is_taken = np.union1d(order[:-1][meet], order[1:][meet]), np.zeros(len(order), bool)
-        is_taken[contested] = _first_come(known[:, contested])
-        self._spans = known[:, ~is_taken][:, -_REMEMBERED:]
-        return is_taken[len(order) - spans.shape[1] :]
 
 
 def _hashes(keys: Integers, values: pa.Array) -> _Numbers:
