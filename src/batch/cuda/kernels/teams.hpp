@@ -149,6 +149,8 @@ class Teams {
     u32 steps_after = (longest - 1) / kBlock >> bits;
     int at = (divide_up(size, kBlock) + static_cast<int>(rank - (steps_after + 1) * team)) * kBlock;
     u32 count = static_cast<u32>(text.counter.low) + at / kBlock;
+    // An unusual nonce gives a secret counter, which must not decide when, so there every step makes a
+    // prefix.
     int prefix_end = are_usual ? kFirstRunSize : 0;
     typename Form::Prefix prefix = text.prefix;
     ghash::ProductSum<Carryless> sum;
@@ -161,32 +163,15 @@ class Teams {
         data = in[0];
         if (lead != 0) rest = in[1];
       }
-
-      // A team's last lane enters a run first, and the others can copy its prefix. An unusual nonce gives a
-      // secret counter, which must not decide when, so there every step makes a prefix.
       if (const bool enters = at >= prefix_end; thread_.ballot(enters) != 0) {
-        Block counter = to_block(text.counter);
-        counter.w[3] = reverse_bytes(count);
-        const auto next = thread_.ballot(enters && rank == team - 1) != 0
-                              ? form_.prefix(counter)
-                              : thread_.shuffle(prefix, lane | (team - 1));
-        if (enters) prefix = next;
+        enter_run(text, count, team, enters, prefix);
         if (enters && are_usual) prefix_end += kRun * kBlock;
       }
       Block result = form_.apply(prefix, count);
       if (shifts_in) data = bytes_from(data, rest, lead);
       result = result ^ data;
       Block ciphertext = task_.checks_tags ? data : result;
-      if (!inner.has(at)) {
-        const u32 part = at < 0 ? 0 : smaller(size - at, kBlock);
-        if (part != 0 && !loadable.has(at)) {
-          const Block exact = GpuExecutor<Thread>::load(text.in + at, part);
-          result = result ^ data ^ exact;
-          ciphertext = task_.checks_tags ? exact : result;
-        }
-        ciphertext = ciphertext & front_mask(part);
-        if (at == 0) ciphertext = ciphertext ^ to_block(text.hash);
-      }
+      if (!inner.has(at)) mend_edge(text, at, loadable.has(at), data, result, ciphertext);
       sum.add(to_number(ciphertext), powers_.by_step[bits][steps_after % kSteps]);
 
       int to = at;
@@ -214,11 +199,39 @@ class Teams {
     }
     if (shifts_out && rank == team - 1 && at + static_cast<int>(gap) < size && size != 0)
       store_within(text.out, at + static_cast<int>(gap), size, bytes_from(before, {}, gap));
+    return xor_across_team(sum.reduce(), team);
+  }
 
-    Uint128 hash = sum.reduce();
+  // Renews the prefix in the lanes whose `count` enters a run. A team's last lane does so first, and the
+  // others can then copy from it.
+  WC_INLINE void enter_run(const Text& text, u32 count, u32 team, bool enters,
+                           typename Form::Prefix& prefix) const {
+    const u32 last = thread_.lane() | (team - 1);
+    Block counter = to_block(text.counter);
+    counter.w[3] = reverse_bytes(count);
+    const auto next = thread_.ballot(enters && thread_.lane() == last) != 0 ? form_.prefix(counter)
+                                                                            : thread_.shuffle(prefix, last);
+    if (enters) prefix = next;
+  }
+
+  // For a block that is not inner. Loads it if `data` is not its own, and makes `ciphertext` what is to be
+  // hashed.
+  WC_INLINE void mend_edge(const Text& text, int at, bool was_loaded, Block data, Block& result,
+                           Block& ciphertext) const {
+    const u32 part = at < 0 ? 0 : smaller(static_cast<int>(text.size) - at, kBlock);
+    if (part != 0 && !was_loaded) {
+      const Block exact = GpuExecutor<Thread>::load(text.in + at, part);
+      result = result ^ data ^ exact;
+      ciphertext = task_.checks_tags ? exact : result;
+    }
+    ciphertext = ciphertext & front_mask(part);
+    if (at == 0) ciphertext = ciphertext ^ to_block(text.hash);
+  }
+
+  [[nodiscard]] WC_INLINE Uint128 xor_across_team(Uint128 hash, u32 team) const {
     WC_NO_UNROLL
     for (u32 distance = 1; distance < team; distance *= 2)
-      hash = hash ^ thread_.shuffle(hash, lane ^ distance);
+      hash = hash ^ thread_.shuffle(hash, thread_.lane() ^ distance);
     return hash;
   }
 
