@@ -7,7 +7,8 @@ from .._devices import devices
 from .._errors import DeviceError, InvalidArgument
 from .._log import explainer
 from .device_buffer import DeviceBuffer
-from .streams import LEGACY_STREAM, in_flight, order, stream_handle
+from .ordering import Ordering, follow
+from .streams import LEGACY_STREAM, in_flight
 from .views import View, view_of, view_to_write
 
 TYPE_CHECKING = False
@@ -15,52 +16,34 @@ if TYPE_CHECKING:
     from .._types import Data, Result, Stream
 
 
-class Job:
-    __slots__ = (
-        "_flags",
-        "_header",
-        "_is_exact",
-        "_on_gpu",
-        "_result",
-        "_size",
-        "_stream",
-        "_stream_given",
-        "_stream_owner",
-        "_target",
-        "source",
-    )
+class Job(Ordering):
+    __slots__ = ("_header", "_is_exact", "_places", "_size", "_written", "result", "source", "target")
 
     def __init__(self, data: Data, out: Data | None, stream: Stream | None) -> None:
-        handle = None if stream is None else stream_handle(stream)
-        self.source = data if isinstance(data, View) else view_of(data, "data", handle)
-        self._target = None if out is None else view_to_write(out, handle)
-        self._result = out
+        Ordering.__init__(self, stream)
+        self.source = source = data if isinstance(data, View) else view_of(data, "data", self.given)
+        self.target = target = None if out is None else view_to_write(out, self.given)
+        self.result = out
+        self._written = [] if target is None else [target]
         self._header = b""
         self._is_exact = False
-        self._stream_given = handle is not None
-        self._stream_owner = stream
-        self._stream = handle or 0
-        self._flags = 0
-        self._on_gpu: View | None = None  # the buffer whose GPU the stream belongs to
-        if self.source.gpu is not None or (self._target is not None and self._target.gpu is not None):
-            self._join_streams()
+        self._places = (source.gpu is not None) * _core.IN_ON_GPU
+        self._places |= ((target or source).gpu is not None) * _core.OUT_ON_GPU
+        if self._places:
+            self.join((source,), self._written)
 
-    def _join_streams(self) -> None:
-        """Chooses the stream, and makes it wait for whatever is being done to either buffer."""
-        source, target = self.source, self._target or self.source
-        self._flags = (source.gpu is not None) * _core.IN_ON_GPU | (target.gpu is not None) * _core.OUT_ON_GPU
-        self._on_gpu = first = source if source.gpu is not None else target
-        assert first.gpu is not None
-        if not self._stream_given:
-            leader = target if not first.stream_is_callers and target.gpu == first.gpu else first
-            self._stream, self._stream_owner = leader.stream, leader.stream_owner
-            if not (leader.stream_is_callers and target.stream_is_callers):
-                self._flags |= _core.WAIT
-        for view in (source, target):
-            if view.gpu is not None:
-                order(first.gpu, self._stream, view.gpu, view.stream)
-            if isinstance(view.owner, DeviceBuffer):
-                view.owner._order(first.gpu, self._stream, to_write=view is self._target)
+    @property
+    def flags(self) -> int:
+        return self._places | _core.WAIT if self.must_wait else self._places
+
+    def add_arrays(self, arrays: list[View]) -> None:
+        """Others in GPU memory, which the job reads or writes."""
+        self._written += arrays
+        for view in arrays:
+            assert view.gpu is not None
+            is_ours = self.gpu in (None, view.gpu) and self.stream
+            follow(view, view.gpu, self.stream if is_ours else LEGACY_STREAM, to_write=True)
+            self.must_wait |= not view.stream_is_callers and self.given is None
 
     def read(self, size: int) -> bytes:
         """A copy of the input's first bytes."""
@@ -70,13 +53,13 @@ class Job:
         """A copy of a small argument, such as a nonce. Like the data, it may still be on its way."""
         if type(source) is bytes:
             return source
-        view = view_of(source, name, self._stream if self._stream_given else None)
-        if view.gpu is not None and self._stream:
+        view = view_of(source, name, self.given)
+        if view.gpu is not None and self.stream:
             self._wait_for_stream(view.gpu)
         return self._read(view, view.size)
 
     def _read(self, view: View, size: int) -> bytes:
-        if view.gpu is None and self._stream and view.size:
+        if view.gpu is None and self.stream and view.size:
             try:
                 gpu = _core.locate(view.address)
             except InvalidArgument:
@@ -86,11 +69,10 @@ class Job:
                     raise
             else:
                 self._wait_for_stream(gpu)
-        return view.read(0, size, self._stream if view is self.source else view.stream)
+        return view.read(0, size, self.stream if view is self.source else view.stream)
 
     def _wait_for_stream(self, likely_gpu: int) -> None:
-        on_gpu = self._on_gpu
-        _core.wait(likely_gpu if on_gpu is None or on_gpu.gpu is None else on_gpu.gpu, self._stream)
+        _core.wait(likely_gpu if self.gpu is None else self.gpu, self.stream)
 
     def run(
         self,
@@ -107,130 +89,89 @@ class Job:
         on_gpu: tuple[int, int, int] | None = None,
     ) -> Result:
         """Runs the job on the input after its first `skip` bytes, and puts `header` before the output."""
-        source, target = self.source, self._target
+        source, target = self.source, self.target
         self._header = header
         if (skip or header) and target is not None:
             _refuse_overlap(source, target)
         try:
             cipher.run_on_addresses(
                 operation,
-                self._flags | flags,
+                self.flags | flags,
                 source.address + skip,
                 source.size - skip,
                 target.address if target is not None and target.size else 0,
-                self._make_output,
+                self._place_after_header,
                 iv,
                 aad,
                 position,
-                self._stream,
+                self.stream,
                 explainer(),
                 pages,
                 on_gpu,
             )
             self._write_header()
         finally:
-            if self._on_gpu is not None:
-                self._hand_over()
-        return self.exact_result() if self._is_exact else self._result
+            self.end()
+        return self.exact_result() if self._is_exact else self.result
 
     def discarded_result(self) -> Result:
         """After a `run` that failed to authenticate. Data that is too short for a tag has an empty one."""
-        if self._result is None:
-            self._make_output(0)
-        return self._result
+        if self.result is None:
+            self.make_output(0)
+        return self.result
 
     def return_exact_result(self) -> None:
         """Makes `run` wait, and give `exact_result`."""
         self._is_exact = True
-        self._flags |= _core.WAIT * (self._on_gpu is not None)
+        self.must_wait = self.gpu is not None
 
     def run_piece(self, message: _core.Message) -> Result:
         """Runs the input as the message's next piece, and waits for it."""
-        address, size = self._make_output(message.output_size(self.source.size))
-        flags = self._flags & ~_core.WAIT
+        address, size = self._place_after_header(message.output_size(self.source.size))
         message.update_addresses(
-            flags, self.source.address, self.source.size, address, size, self._stream, explainer()
+            self._places, self.source.address, self.source.size, address, size, self.stream, explainer()
         )
         return self.exact_result()
 
     def exact_result(self) -> Result:
         """After a `run` that waited: the result, less the part of `out` that was not written."""
-        assert self._target is not None
-        return self._result if self._size == self._target.size else self._target.first_bytes(self._size)
+        assert self.target is not None
+        return self.result if self._size == self.target.size else self.target.first_bytes(self._size)
 
-    def _make_output(self, size: int) -> tuple[int, int]:
-        self._size = size = size + len(self._header)
-        if self._target is None and self.source.gpu is None:
-            self._result, address = _core.new_bytes(size)
-            self._target = View(address, size, True, self._result)
-        elif self._target is None:
+    def _place_after_header(self, size: int) -> tuple[int, int]:
+        return self.make_output(size + len(self._header)).address + len(self._header), size
+
+    def make_output(self, size: int) -> View:
+        """Gives `out`, if it has room, or else makes the result."""
+        self._size = size
+        if self.target is None and self.source.gpu is None:
+            self.result, address = _core.new_bytes(size)
+            self.target = View(address, size, True, self.result)
+        elif self.target is None:
             assert self.source.gpu is not None
             in_flight.sweep()  # so that finished results go back to the pool first
-            self._result = DeviceBuffer._allocate(self.source.gpu, size, self._stream, self._stream_owner)
-            self._target = view_of(self._result, "out")
-        self._target.require_room(size)
-        return self._target.address + len(self._header), size - len(self._header)
+            self.result = DeviceBuffer._allocate(self.source.gpu, size, self.stream, self.owner)
+            self.target = view_of(self.result, "out")
+            self._written.append(self.target)
+        self.target.require_room(size)
+        return self.target
 
     def _write_header(self) -> None:
-        target = self._target
+        target = self.target
         if not self._header or target is None:
             return
         if target.gpu is None:
             _core.write_host(target.address, self._header)
             return
-        stream = self._stream_on(target)
+        stream = self.stream_on(target.gpu)
         _core.write_gpu(target.gpu, target.address, self._header, stream)
-        if self._flags & _core.WAIT or stream != self._stream:
+        if self.must_wait or stream != self.stream:
             _core.wait(target.gpu, stream)
 
-    def _stream_on(self, view: View) -> int:
-        assert self._on_gpu is not None
-        return self._stream if view.gpu == self._on_gpu.gpu else LEGACY_STREAM
-
-    def _hand_over(self) -> None:
-        """Leaves queued work so that the caller's next steps follow it, and its arrays outlive it."""
-        assert self._on_gpu is not None and self._on_gpu.gpu is not None
-        gpu, target = self._on_gpu.gpu, self._target
-        if self._flags & _core.WAIT or target is None:
-            return
-        event = _core.Event(gpu, self._stream)
-        in_flight.hold(event, (self.source.owner, target.owner, self._stream_owner))
-        if isinstance(self.source.owner, DeviceBuffer):
-            self.source.owner._add_reader(event)
-        if isinstance(self._result, DeviceBuffer) and target.gpu == gpu:
-            self._result._event = event
-            self._result._stream, self._result._stream_owner = self._stream, self._stream_owner
-        elif target.gpu is not None and not self._stream_given and target.stream != self._stream:
-            event.order(target.gpu, target.stream)
-
-
-class JobWithArrays(Job):
-    """A job that also reads or writes some arrays in GPU memory."""
-
-    __slots__ = ("_arrays",)
-
-    def join(self, arrays: list[View]) -> None:
-        self._arrays = arrays
-        gpu = None if self._on_gpu is None else self._on_gpu.gpu
-        for view in arrays:
-            assert view.gpu is not None
-            stream = self._stream if gpu in (None, view.gpu) and self._stream else LEGACY_STREAM
-            order(view.gpu, stream, view.gpu, view.stream)
-            if isinstance(view.owner, DeviceBuffer):
-                view.owner._order(view.gpu, stream, to_write=True)
-            if isinstance(view.owner, DeviceBuffer) or not (view.stream_is_callers or self._stream_given):
-                self._flags |= _core.WAIT
-
-    def _hand_over(self) -> None:
-        super()._hand_over()
-        assert self._on_gpu is not None and self._on_gpu.gpu is not None
-        if self._flags & _core.WAIT or not self._arrays:
-            return
-        event = _core.Event(self._on_gpu.gpu, self._stream)
-        in_flight.hold(event, self._arrays)
-        for view in self._arrays:
-            if view.gpu is not None and not self._stream_given and view.stream != self._stream:
-                event.order(view.gpu, view.stream)
+    def end(self) -> None:
+        """After the core's call, whether or not it failed."""
+        if self.target is not None:
+            self.hand_over((self.source,), self._written)
 
 
 def _refuse_overlap(source: View, target: View) -> None:

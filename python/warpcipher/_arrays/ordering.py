@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from .views import View
 
 
+def follow(view: View, gpu: int, stream: int, *, to_write: bool) -> None:
+    """Makes a stream wait for whatever is being done to an array on a GPU."""
+    assert view.gpu is not None
+    order(gpu, stream, view.gpu, view.stream)
+    if isinstance(view.owner, DeviceBuffer):
+        view.owner._order(gpu, stream, to_write=to_write)
+
+
 class Ordering:
     """`stream` is 0 until one is given or joined. It belongs to `gpu`, if any array is on one."""
 
@@ -28,28 +36,29 @@ class Ordering:
 
     def join(self, read: Sequence[View], written: Sequence[View]) -> None:
         """Chooses the stream, and makes it wait for whatever is being done to the arrays."""
-        on_gpu = [view for view in (*read, *written) if view.gpu is not None]
-        if not on_gpu:
+        views = (*read, *written)
+        for leader in views:
+            if (gpu := leader.gpu) is not None:
+                break
+        else:
             return
-        leader = on_gpu[0]
-        self.gpu = gpu = leader.gpu
-        assert gpu is not None
+        self.gpu = gpu
         if self.given is None:
             if not leader.stream_is_callers:
-                leader = next((view for view in written if view.gpu == gpu), leader)
+                leader = next((view for view in written if view.gpu == leader.gpu), leader)
             self.stream, self.owner = leader.stream, leader.stream_owner
             self.must_wait = not leader.stream_is_callers
             for view in written:
                 self.must_wait |= not view.stream_is_callers
-        followed = {(gpu, self.stream)}
-        for view in on_gpu:
-            if view.gpu is not None and (place := (view.gpu, view.stream)) not in followed:
-                followed.add(place)
+        followed = [(gpu, self.stream)]
+        for number, view in enumerate(views):
+            if view.gpu is None:
+                continue
+            if (place := (view.gpu, view.stream)) not in followed:
+                followed.append(place)
                 order(gpu, self.stream, *place)
-        for views in (read, written):
-            for view in views:
-                if isinstance(view.owner, DeviceBuffer):
-                    view.owner._order(gpu, self.stream, to_write=views is written)
+            if isinstance(view.owner, DeviceBuffer):
+                view.owner._order(gpu, self.stream, to_write=number >= len(read))
 
     def stream_on(self, gpu: int) -> int:
         return self.stream if gpu == self.gpu else LEGACY_STREAM
@@ -63,12 +72,12 @@ class Ordering:
         for view in read:
             if isinstance(view.owner, DeviceBuffer):
                 view.owner._add_reader(event)
-        led = {(self.gpu, self.stream)}
+        led = [(self.gpu, self.stream)]
         for view in written:
             if isinstance(buffer := view.owner, DeviceBuffer) and view.gpu == self.gpu:
                 buffer._event, buffer._stream, buffer._stream_owner = event, self.stream, self.owner
             elif (
                 view.gpu is not None and self.given is None and (place := (view.gpu, view.stream)) not in led
             ):
-                led.add(place)
+                led.append(place)
                 event.order(*place)

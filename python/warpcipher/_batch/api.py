@@ -245,7 +245,7 @@ class Batch:
         else:
             chunks = [bytes_column(messages, "messages", handle)]
             rows = chunks[0].rows
-        place = Place(chunks[0].data, handle, stream, None if out is None else view_to_write(out, handle))
+        place = Place(chunks[0].data, stream, None if out is None else view_to_write(out, handle))
         if ivs is None and self._info.least_iv_size and operation in (_core.ENCRYPT, _core.DECRYPT):
             flags |= _core.batch.IV_IN_FRONT
             ivs = draw_ivs(self._info, rows, self._threads) if operation == _core.ENCRYPT else None
@@ -285,7 +285,7 @@ class Batch:
                 outputs.append((offsets, place.output))
                 first += chunk.rows
         finally:
-            place.hand_over()
+            place.end()
         data: Any = None
         if operation != _core.batch.VERIFY:
             data = in_kind_of(messages, outputs, status, offset_size)

@@ -25,7 +25,7 @@ def keys_end_to_end(keys: Any, algorithm: str) -> tuple[View, int]:
             f"keys must be bytes, not Arrow's {keys.type}. If they are in hex, decode them first."
         )
     column = arrow_column(keys, "keys") if is_arrow(keys) else bytes_column(keys, "keys", None)
-    column = Place(_HOST, None, None).take(column)
+    column = Place(_HOST, None).take(column)
     start, row, found = _core.batch.check_cells(column.fields(), column.rows, size)
     if row < column.rows and found < 0:
         raise InvalidArgument(f"key {row} is missing. Give every key, or leave its row out.")

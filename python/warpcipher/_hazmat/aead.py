@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from .._arrays.job import JobWithArrays
+from .._arrays.job import Job
 from .._arrays.status import set_status, status_view
-from .._arrays.streams import stream_handle
 from .._arrays.views import view_of
 from .._errors import AuthenticationError
 
@@ -27,12 +26,12 @@ def run_aead(
     aad: Data | None,
     status: Data | None,
 ) -> Result:
-    job, handle = JobWithArrays(data, out, stream), None if stream is None else stream_handle(stream)
+    job = Job(data, out, stream)
     iv = b"" if nonce is None else job.argument(nonce, "the IV or nonce")
-    verdict = None if status is None else status_view(status, 1, handle)
+    verdict = None if status is None else status_view(status, 1, job.given)
     arrays, aad_address, aad_size, status_address = [], 0, 0, 0
     if aad is not None and type(aad) is not bytes:
-        view = view_of(aad, "aad", handle)
+        view = view_of(aad, "aad", job.given)
         if view.gpu is not None and view.size >= _SHORTEST_AAD_ON_GPU:
             arrays.append(view)
             aad, aad_address, aad_size = None, view.address, view.size
@@ -40,7 +39,7 @@ def run_aead(
         arrays.append(verdict)
         status_address = verdict.address
     on_host = b"" if aad is None else job.argument(aad, "aad")
-    job.join(arrays)
+    job.add_arrays(arrays)
     on_gpu = (aad_address, aad_size, status_address) if arrays else None
     try:
         result = job.run(cipher, operation, iv, on_host, on_gpu=on_gpu)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import _core
-from .._arrays.job import JobWithArrays
+from .._arrays.job import Job
 from .._arrays.streams import stream_handle
 from .._arrays.views import View, host_bytes, view_of, view_to_write
 from .._errors import InvalidArgument
@@ -178,8 +178,8 @@ class Pages:
             result = self._cipher.run_on_buffers(operation, 0, data, out, b"", b"", 0, explainer(), pages)
             if result is not None:
                 return result
-        job = JobWithArrays(data, out, stream)
-        job.join(on_gpu)
+        job = Job(data, out, stream)
+        job.add_arrays(on_gpu)
         return job.run(self._cipher, operation, b"", pages=pages)
 
 
