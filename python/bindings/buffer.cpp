@@ -85,16 +85,16 @@ nb::object export_bytes(Address address, size_t size, nb::handle gpu, nb::handle
 
 }  // namespace
 
-bool Buffer::hold(nb::handle object) {
-  if (PyBytes_CheckExact(object.ptr())) {  // it cannot change, so a reference is enough to hold it
-    bytes_ = nb::borrow(object);
-    view_.readonly = 1;
-    return PyBytes_AsStringAndSize(object.ptr(), reinterpret_cast<char**>(&view_.buf), &view_.len) == 0;
-  }
+bool Buffer::hold_view(nb::handle object) {
   if (PyObject_CheckBuffer(object.ptr()) == 0 || has_mask(object)) return false;
   held_ = PyObject_GetBuffer(object.ptr(), &view_, PyBUF_FULL_RO) == 0;
-  if (!held_) PyErr_Clear();
-  return held_ && PyBuffer_IsContiguous(&view_, 'C') != 0 &&
+  if (!held_) {
+    PyErr_Clear();
+    return false;
+  }
+  data_ = static_cast<char*>(view_.buf);
+  size_ = view_.len;
+  return PyBuffer_IsContiguous(&view_, 'C') != 0 &&
          (view_.format == nullptr || !holds_references(view_.format));
 }
 

@@ -17,14 +17,22 @@ class Buffer {
 
   // False unless the object is a C-contiguous buffer of plain values. The caller in Python then
   // works out what else it is, or what is wrong with it.
-  bool hold(nb::handle object);
+  bool hold(nb::handle object) {
+    if (!PyBytes_CheckExact(object.ptr())) return hold_view(object);
+    bytes_ = nb::borrow(object);  // it cannot change, so a reference is enough to hold it
+    return PyBytes_AsStringAndSize(object.ptr(), &data_, &size_) == 0;
+  }
 
-  [[nodiscard]] void* data() const { return view_.buf; }
-  [[nodiscard]] size_t size() const { return static_cast<size_t>(view_.len); }
-  [[nodiscard]] bool writable() const { return view_.readonly == 0; }
+  [[nodiscard]] void* data() const { return data_; }
+  [[nodiscard]] size_t size() const { return static_cast<size_t>(size_); }
+  [[nodiscard]] bool writable() const { return held_ && view_.readonly == 0; }
 
  private:
-  Py_buffer view_{};
+  bool hold_view(nb::handle object);
+
+  char* data_ = nullptr;
+  Py_ssize_t size_ = 0;
+  Py_buffer view_;
   bool held_ = false;
   nb::object bytes_;
 };

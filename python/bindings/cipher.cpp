@@ -123,7 +123,7 @@ class Cipher {
     return size;
   }
 
-  void run(warpcipher_job job, nb::handle explain, const warpcipher_aead_options* options = nullptr) const {
+  void run(warpcipher_job& job, nb::handle explain, const warpcipher_aead_options* options = nullptr) const {
     uint64_t bad_chunk = kNoChunk;
     job.bad_chunk = &bad_chunk;
     Report report(explain);

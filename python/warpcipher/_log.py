@@ -11,7 +11,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from logging import Logger
 
-_DEBUG = 10
+DEBUG = 10
+
+# The logger keeps the answers of `isEnabledFor` here, until a level changes. Asking it, or even calling
+# `explainer`, takes a tenth of the time of a short job.
+_answers: dict[int, bool] = {}
+last_answer = _answers.get
 
 
 class _Log:
@@ -20,13 +25,16 @@ class _Log:
 
     def explainer(self) -> Callable[[int, int, str, int, str], None] | None:
         """What the core should report to, if anyone is listening."""
+        if not last_answer(DEBUG, True):
+            return None
         if self.logger is None:
             if "logging" not in sys.modules:
                 return None
             import logging
 
             self.logger = logging.getLogger("warpcipher")
-        return self.explain if self.logger.isEnabledFor(_DEBUG) else None
+            vars(self.logger)["_cache"] = _answers
+        return self.explain if self.logger.isEnabledFor(DEBUG) else None
 
     def explain(self, size: int, device: int, path: str, threads: int, reason: str) -> None:
         assert self.logger is not None

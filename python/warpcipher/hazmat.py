@@ -15,7 +15,7 @@ from ._errors import AuthenticationError, InvalidArgument
 from ._hazmat.aead import run_aead
 from ._hazmat.pages import Pages
 from ._hazmat.pieces import MessageCipher, MessageTagger
-from ._log import explainer
+from ._log import DEBUG, explainer, last_answer
 from ._options import device_name, parse_algorithm, parse_device, parse_padding, parse_threads, whole_number
 
 TYPE_CHECKING = False
@@ -279,7 +279,8 @@ class Aead(_Keyed):
             DeviceError: The device is not usable, or failed.
         """
         if stream is None:
-            result = self._cipher.run_on_buffers(_ENCRYPT, 0, data, out, nonce, aad, 0, explainer())
+            explain = explainer() if last_answer(DEBUG, True) else None
+            result = self._cipher.run_on_buffers(_ENCRYPT, 0, data, out, nonce, aad, 0, explain)
             if result is not None:
                 return result
         return run_aead(self._cipher, _ENCRYPT, data, out, stream, nonce, aad, None)
@@ -314,7 +315,8 @@ class Aead(_Keyed):
             DeviceError: The device is not usable, or failed.
         """
         if stream is None and status is None:
-            result = self._cipher.run_on_buffers(_DECRYPT, 0, data, out, nonce, aad, 0, explainer())
+            explain = explainer() if last_answer(DEBUG, True) else None
+            result = self._cipher.run_on_buffers(_DECRYPT, 0, data, out, nonce, aad, 0, explain)
             if result is not None:
                 return result
         return run_aead(self._cipher, _DECRYPT, data, out, stream, nonce, aad, status)
