@@ -110,6 +110,7 @@ TARGETS: dict[str, dict[str, Target]] = {
         "*seal_many, * of 32 KiB, *pinned*": _ratio(0.7, 0.95),
         "*seal_many, * of 2 MiB, *pinned*": _ratio(0.85, 0.98),
         "*seal_many, *, GPU memory": Target(400, 620),
+        "* items of 1 KiB, *": _at_most(11),
         "seal, 64 KiB*": _at_most(2.5, 1.5),
         "unseal, 64 KiB, with a status*": _at_most(2.5, 1.5),
         "unseal, 64 KiB*": _at_most(6, 3),

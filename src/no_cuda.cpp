@@ -17,6 +17,7 @@ std::unique_ptr<Device> driver::open(int /*gpu*/) { std::terminate(); }
 void launch_draw(const DrawCall& /*call*/) { std::terminate(); }
 void launch_kernel(const Call& /*call*/) { std::terminate(); }
 void launch_hash(const Call& /*call*/) { std::terminate(); }
+void launch_spread(const Call& /*call*/, std::span<const u8> /*header*/) { std::terminate(); }
 void launch_verdict(Gpu& /*gpu*/, const Verdict& /*verdict*/, Stream /*stream*/) { std::terminate(); }
 void launch_page_setup(const PageCall& /*call*/, const Pages& /*pages*/, Block* /*initial_blocks*/) {
   std::terminate();
@@ -31,6 +32,7 @@ bool takes_one_key(size_t /*family*/, CodePath /*code_path*/, const RowTask& /*t
 void launch_rows(const RowCall& /*call*/) { std::terminate(); }
 RowLayout measure_rows(Gpu& /*gpu*/, const RowTask& /*task*/, Stream /*stream*/) { std::terminate(); }
 void launch_items(const ItemCall& /*call*/) { std::terminate(); }
+void launch_spread_items(const ItemCall& /*call*/) { std::terminate(); }
 void launch_verdicts(const ItemCall& /*call*/) { std::terminate(); }
 void launch_item_copies(const ItemCall& /*call*/, bool /*of_inputs*/) { std::terminate(); }
 kernels::SearchKernelEntry search_kernel(size_t /*family*/, size_t /*variant*/, CodePath /*code_path*/) {

@@ -7,7 +7,7 @@ set(core_sources
   runtime/buffers.cpp runtime/host_stage.cpp
   runtime/cpu/huge_pages.cpp runtime/cpu/path.cpp runtime/cpu/threads.cpp
   runtime/cuda/inventory.cpp runtime/cuda/code_path.cpp runtime/cuda/cufile.cpp runtime/cuda/gpu.cpp
-  runtime/cuda/memory_pool.cpp runtime/cuda/ring.cpp runtime/cuda/slots.cpp
+  runtime/cuda/memory_pool.cpp runtime/cuda/pinned_outcomes.cpp runtime/cuda/ring.cpp runtime/cuda/slots.cpp
   dispatch/calibration.cpp dispatch/code_paths.cpp dispatch/cost_model.cpp dispatch/device_choice.cpp
   dispatch/self_test/cpu.cpp dispatch/self_test/gpu.cpp dispatch/self_test/sample.cpp
   message/checks.cpp message/cipher.cpp message/job.cpp message/route.cpp
@@ -36,7 +36,7 @@ set(cpu_family_sources message/cpu/family.cpp batch/cpu/family.cpp search/cpu/fa
 set(cuda_family_sources message/cuda/family.cpp pages/cuda/family.cpp batch/cuda/family.cpp search/cuda/family.cpp)
 set(cuda_sources message/cuda/hash.cpp message/cuda/mixed_aes.cpp pages/cuda/gcm.cpp pages/cuda/steps.cpp
   batch/cuda/layout.cpp batch/cuda/one_key.cpp message/cuda/verdict.cpp random/cuda/launch.cpp
-  sealed/many/cuda/launch.cpp)
+  message/cuda/spread.cpp sealed/many/cuda/launch.cpp sealed/many/cuda/spread.cpp)
 
 # Host code that names kernels, and what stands in for all of those in a build without CUDA.
 set(launch_sources message/cuda/families.cpp pages/cuda/families.cpp batch/cuda/launch.cpp search/cuda/families.cpp)

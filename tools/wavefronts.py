@@ -34,6 +34,8 @@ SHAPES = [
     "Row",
     "OneKeyGcm",
     "ItemChunk",
+    "Spread",
+    "SpreadItem",
 ]
 
 LARGE = str(32 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary

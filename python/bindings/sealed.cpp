@@ -57,8 +57,6 @@ class Key {
     size_t size = warpcipher_sealed_size(in.size());
     if (!seals && warpcipher_unsealed_size(in.size(), &size) != WARPCIPHER_OK) return nb::none();
     nb::object result = new_bytes(size);
-    Report report(explain);
-    uint64_t bad_chunk = kNone;
     const warpcipher_sealing job{sizeof job,
                                  0,
                                  in.data(),
@@ -70,35 +68,41 @@ class Key {
                                  device,
                                  threads,
                                  nullptr,
-                                 report.address(),
-                                 &bad_chunk};
-    const auto call = [&] { return (seals ? warpcipher_seal : warpcipher_unseal)(key_.get(), &job); };
-    const bool may_be_slow = device > WARPCIPHER_CPU || job.in_size + job.context_size >= kReleaseGilFrom;
-    const warpcipher_status status = may_be_slow ? without_gil(call) : call();
-    report.tell(in.size() - (seals ? 0 : WARPCIPHER_HEADER_SIZE));
-    if (status == WARPCIPHER_AUTHENTICATION_FAILED && bad_chunk == kNone) return nb::none();
-    if (status != WARPCIPHER_OK) raise(status, bad_chunk == kNone ? nb::object() : nb::cast(bad_chunk));
-    return result;
+                                 nullptr,
+                                 nullptr};
+    return run(seals, job, explain) ? result : nb::none();
+  }
+
+  [[nodiscard]] bool run_whole_at(bool seals, uint32_t flags, Address in, size_t in_size, Address out,
+                                  size_t out_size, const nb::bytes& context, Address status, int32_t device,
+                                  uint32_t threads, Address stream, nb::handle explain) const {
+    if (status == 0) {
+      return run(seals,
+                 {sizeof(warpcipher_sealing), flags, pointer(in), in_size, pointer(out), out_size,
+                  context.data(), context.size(), device, threads, pointer(stream), nullptr, nullptr},
+                 explain);
+    }
+    const auto on_gpu = [&](uint32_t flag) {
+      return (flags & flag) != 0 ? uint64_t{WARPCIPHER_ITEMS_ON_GPU} : 0;
+    };
+    const warpcipher_span from{pointer(in), in_size, on_gpu(WARPCIPHER_IN_ON_GPU)},
+        to{pointer(out), out_size, on_gpu(WARPCIPHER_OUT_ON_GPU)};
+    warpcipher_many job = describe((flags & WARPCIPHER_WAIT) | WARPCIPHER_ITEM_STATUS_ON_GPU, 1, status,
+                                   device, threads, stream);
+    job.in.list = &from;
+    job.out.list = &to;
+    job.context = context.data();
+    job.context_size = context.size();
+    run(seals, job, explain, in_size);
+    return true;
   }
 
   void run_many(bool seals, uint32_t flags, size_t count, const nb::tuple& in, const nb::tuple& out,
                 nb::handle contexts, Address status, int32_t device, uint32_t threads, Address stream,
                 nb::handle explain, size_t in_size) const {
-    Report report(explain);
-    warpcipher_many job{sizeof job,
-                        flags,
-                        count,
-                        items_of(in),
-                        items_of(out),
-                        nullptr,
-                        0,
-                        nullptr,
-                        static_cast<uint8_t*>(pointer(status)),
-                        device,
-                        threads,
-                        pointer(stream),
-                        report.address(),
-                        nullptr};
+    warpcipher_many job = describe(flags, count, status, device, threads, stream);
+    job.in = items_of(in);
+    job.out = items_of(out);
     warpcipher_items each{};
     if (nb::bytes one; nb::try_cast(contexts, one)) {
       job.context = one.data();
@@ -107,14 +111,48 @@ class Key {
       each = items_of(nb::cast<nb::tuple>(contexts));
       job.contexts = &each;
     }
+    run(seals, job, explain, in_size);
+  }
+
+ private:
+  static warpcipher_many describe(uint32_t flags, size_t count, Address status, int32_t device,
+                                  uint32_t threads, Address stream) {
+    warpcipher_many job{};
+    job.struct_size = sizeof job;
+    job.flags = flags;
+    job.count = count;
+    job.status = static_cast<uint8_t*>(pointer(status));
+    job.device = device;
+    job.threads = threads;
+    job.stream = pointer(stream);
+    return job;
+  }
+
+  // False if the size or the header is wrong.
+  [[nodiscard]] bool run(bool seals, warpcipher_sealing job, nb::handle explain) const {
+    constexpr uint64_t kNone = ~uint64_t{0};
+    Report report(explain);
+    uint64_t bad_chunk = kNone;
+    job.report = report.address();
+    job.bad_chunk = &bad_chunk;
+    const auto call = [&] { return (seals ? warpcipher_seal : warpcipher_unseal)(key_.get(), &job); };
+    const bool may_be_slow = job.device > WARPCIPHER_CPU || job.stream != nullptr ||
+                             job.in_size + job.context_size >= kReleaseGilFrom;
+    const warpcipher_status status = may_be_slow ? without_gil(call) : call();
+    report.tell(job.in_size - (seals ? 0 : WARPCIPHER_HEADER_SIZE));
+    if (status == WARPCIPHER_AUTHENTICATION_FAILED && bad_chunk == kNone) return false;
+    if (status != WARPCIPHER_OK) raise(status, bad_chunk == kNone ? nb::object() : nb::cast(bad_chunk));
+    return true;
+  }
+
+  void run(bool seals, warpcipher_many job, nb::handle explain, size_t in_size) const {
+    Report report(explain);
+    job.report = report.address();
     const warpcipher_status result = without_gil(
         [&] { return (seals ? warpcipher_seal_many : warpcipher_unseal_many)(key_.get(), &job); });
     report.tell(in_size);
     check(result);
   }
-
- private:
-  static constexpr uint64_t kNone = ~uint64_t{0};
 
   struct HeaderFields : warpcipher_header {
     HeaderFields() : warpcipher_header{} { struct_size = sizeof(warpcipher_header); }
@@ -140,6 +178,8 @@ void bind_sealed(const nb::module_& module) {
       .def("new_header", &Key::new_header)
       .def("open_header", &Key::open_header)
       .def("run_whole", &Key::run_whole, some, any, any, some, some, any)
+      .def("run_whole_at", &Key::run_whole_at, some, some, some, some, some, some, some, some, some, some,
+           some, any)
       .def("run_many", &Key::run_many, some, some, some, some, some, some, some, some, some, some, any, some);
   module.attr("ITEMS_ON_GPU") = static_cast<int>(WARPCIPHER_ITEMS_ON_GPU);
   module.attr("INDEX_ON_GPU") = static_cast<int>(WARPCIPHER_INDEX_ON_GPU);

@@ -9,6 +9,9 @@
 namespace warpcipher {
 namespace {
 
+// For so little host data, estimating the costs would be a tenth of the job.
+constexpr size_t kLongestWithoutEstimate = 256;
+
 gpu::CopyPlan plan_copies(const Task& task, const Buffers& buffers, const warpcipher_job& job) {
   const gpu::Residence out = buffers.out.residence(task.out, task.out_size());
   return {task, task.in != nullptr ? buffers.in.residence(task.in, task.in_size()) : out, out, job.threads,
@@ -42,11 +45,13 @@ struct TaskWork {
 DeviceChoice choose_device(const Cipher& cipher, const warpcipher_job& job, const Task& task,
                            const Buffers& buffers) {
   const TaskWork work{cipher.key, job, task, buffers};
+  const bool is_tiny = task.size <= kLongestWithoutEstimate && buffers.gpu() == nullptr;
   return {cipher.algorithm,
           cipher.paths,
           job.device,
           {buffers.gpu(),
            task.is_chained() ? "one message in a chained mode can use only one thread, and a CPU's is faster"
+           : is_tiny         ? "a CPU is done with so little before a GPU could start"
                              : nullptr,
            [&] { return work.on_cpu(); }, [&](const gpu::Gpu* /*started*/) { return work.on_gpu(); }}};
 }
@@ -56,13 +61,14 @@ Route::Route(const warpcipher_job& job, const Buffers& buffers, DeviceChoice& ch
   if (!queues_) buffers.wait_for_stream();
 }
 
-Outcome Route::run(const cpu::Key& key, Task task, const Buffers& buffers, TagDestination tag) {
+Outcome Route::run(const cpu::Key& key, Task task, const Buffers& buffers, const Framing& framing) {
   std::optional<Scratch> previous_blocks;
   if (task.uses_previous_block()) save_previous_blocks(task, buffers, previous_blocks);
-  if (is_resident(buffers)) return run_in_gpu_memory(key, task, buffers.out.stream(), tag);
+  if (is_resident(buffers)) return run_in_gpu_memory(key, task, buffers.out.stream(), framing);
   const Wiped<Outcome> outcome(choice_.gpu() != nullptr ? run_through_gpu(key, task, buffers, previous_blocks)
                                                         : run_on_cpu(key, task, buffers));
-  if (tag.address != nullptr) buffers_.out.copy(tag.address, &outcome.hash, tag.size);
+  buffers_.out.copy(framing.tag, &outcome.hash, framing.tag_size);
+  buffers_.out.copy(task.out - framing.header.size(), framing.header.data(), framing.header.size());
   return static_cast<const Outcome&>(outcome);
 }
 
@@ -103,13 +109,13 @@ void Route::save_previous_blocks(Task& task, const Buffers& buffers, std::option
 }
 
 Outcome Route::run_in_gpu_memory(const cpu::Key& key, const Task& task, gpu::Stream stream,
-                                 TagDestination tag) {
-  const gpu::Key gpu_key(key, task.hashes(), choice_.gpu_path());
+                                 const Framing& framing) {
+  const gpu::Key gpu_key(key, task, choice_.gpu_path());
   const gpu::QueuedTask queued(*choice_.gpu(), gpu_key, task, stream);
   has_begun_ = true;
-  queued.launch(gpu_key, task);
-  if (tag.address != nullptr) queued.write_hash(tag.address, tag.size);
-  const bool is_checked = task.authenticates() || (task.pass == Pass::kCbcMac && tag.address == nullptr);
+  queued.launch(gpu_key, task, framing.header);
+  if (framing.tag != nullptr) queued.write_hash(framing.tag, framing.tag_size);
+  const bool is_checked = task.authenticates() || (task.pass == Pass::kCbcMac && framing.tag == nullptr);
   return is_checked || !queues_ ? queued.wait() : Outcome{};
 }
 
@@ -124,7 +130,7 @@ Outcome Route::run_through_gpu(const cpu::Key& key, Task task, const Buffers& bu
     has_begun_ = true;
     if (*remark_ == '\0') remark_ = plan.describe();
     threads_ = std::max(threads_, plan.threads);
-    pipeline->run(gpu::Key(key, task.hashes(), choice_.gpu_path()));
+    pipeline->run(gpu::Key(key, task, choice_.gpu_path()));
   });
   if (pipeline && (is_done || buffers.in.gpu() == nullptr)) {
     if (!is_done)

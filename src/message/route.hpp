@@ -13,10 +13,11 @@ namespace warpcipher {
 DeviceChoice choose_device(const Cipher& cipher, const warpcipher_job& job, const Task& task,
                            const Buffers& buffers);
 
-// Where a task's tag goes, in the job's output.
-struct TagDestination {
-  u8* address = nullptr;
-  size_t size = 0;
+// What goes into the job's output along with a task's own.
+struct Framing {
+  u8* tag = nullptr;  // where the task's tag goes
+  size_t tag_size = 0;
+  std::span<const u8> header = {};  // comes just before the task's output
 };
 
 // If the whole job lies on the GPU that does it, its steps may be only queued. Otherwise each is
@@ -27,7 +28,7 @@ class Route {
 
   // `buffers` says where the task's own input and output lie. A task that is only queued gives a blank
   // outcome. One whose outcome the caller must check, such as a tag, is always waited for.
-  Outcome run(const cpu::Key& key, Task task, const Buffers& buffers, TagDestination tag = {});
+  Outcome run(const cpu::Key& key, Task task, const Buffers& buffers, const Framing& framing = {});
 
   // Copies into the job's output, or into scratch memory in the same place.
   void copy(u8* to, const MemorySpace& source, const void* from, size_t size);
@@ -43,7 +44,8 @@ class Route {
  private:
   [[nodiscard]] bool is_resident(const Buffers& buffers) const { return buffers.are_on(choice_.gpu()); }
   void save_previous_blocks(Task& task, const Buffers& buffers, std::optional<Scratch>& saved) const;
-  Outcome run_in_gpu_memory(const cpu::Key& key, const Task& task, gpu::Stream stream, TagDestination tag);
+  Outcome run_in_gpu_memory(const cpu::Key& key, const Task& task, gpu::Stream stream,
+                            const Framing& framing);
   Outcome run_through_gpu(const cpu::Key& key, Task task, const Buffers& buffers,
                           std::optional<Scratch>& previous_blocks);
   Outcome run_on_cpu(const cpu::Key& key, const Task& task, const Buffers& buffers);

@@ -29,6 +29,11 @@ class Steps {
   // Runs a pass, and writes the tag that it ends with to the output.
   void run_to_tag(const Task& task, u8* tag) const { route_.run(key, task, buffers, {tag, tag_size}); }
 
+  // Runs a pass, and writes `header` just before its output.
+  Outcome run_after(std::span<const u8> header, const Task& task) const {
+    return route_.run(key, task, buffers, {.header = header});
+  }
+
   // Runs a pass that starts from an IV, and gives the IV for the data after it.
   [[nodiscard]] Block run_to_next_iv(const Task& task) const;
 

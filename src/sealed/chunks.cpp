@@ -42,13 +42,13 @@ void number_chunks(const warpcipher_job& job, Task& task) {
   task.has_last_chunk = (job.flags & WARPCIPHER_MORE_CHUNKS) == 0;
 }
 
-void run_chunks(const Cipher& cipher, const warpcipher_job& job) {
+void run_chunks(const Cipher& cipher, const warpcipher_job& job, std::span<const u8> header) {
   const CheckedJob checked = check_chunks(cipher, job);
   check_output(job, checked.out_size, kSealingIsNotInPlace);
   Wiped<Task> task;
-  Steps::run_job(cipher, job, checked, task, true, [&task](const Steps& steps) {
+  Steps::run_job(cipher, job, checked, task, true, [&task, &header](const Steps& steps) {
     number_chunks(steps.job, task);
-    const u64 bad_chunk = steps.run(task).bad_chunk;
+    const u64 bad_chunk = steps.run_after(header, task).bad_chunk;
     if (bad_chunk == Outcome::kNoChunk) return;
     steps.buffers.out.zero(task.out, task.size);
     reject_chunk(steps.job, bad_chunk, "is damaged");

@@ -1,6 +1,8 @@
 // Jobs on the chunks of sealed data (docs/formats.md), in memory.
 #pragma once
 
+#include <span>
+
 #include "message/checks.hpp"
 
 namespace warpcipher {
@@ -18,7 +20,8 @@ CheckedJob check_chunks(const Cipher& cipher, const warpcipher_job& job);
 // Says in a task which chunks it has.
 void number_chunks(const warpcipher_job& job, Task& task);
 
-void run_chunks(const Cipher& cipher, const warpcipher_job& job);
+// `header` is written just before the job's output.
+void run_chunks(const Cipher& cipher, const warpcipher_job& job, std::span<const u8> header = {});
 
 // Reports that `chunk` failed to authenticate.
 [[noreturn]] void reject_chunk(const warpcipher_job& job, u64 chunk, const char* why);

@@ -56,10 +56,11 @@ warpcipher_job describe(const warpcipher_sealing& job, u32 operation) {
   return chunks;
 }
 
-void run_after_header(const SealingKey& key, const Header& header, warpcipher_job& chunks) {
+void run_after_header(const SealingKey& key, const Header& header, warpcipher_job& chunks,
+                      std::span<const u8> to_store = {}) {
   chunks.iv = header.nonce();
   chunks.iv_size = kGcmNonceSize;
-  run_chunks(Cipher(key.algorithm, header.file_key()), chunks);
+  run_chunks(Cipher(key.algorithm, header.file_key()), chunks, to_store);
 }
 
 }  // namespace
@@ -99,19 +100,12 @@ size_t checked_unsealed_size(size_t size) {
 void seal_whole(const SealingKey& key, const warpcipher_sealing& job) {
   warpcipher_job chunks = describe(job, WARPCIPHER_SEAL_CHUNKS);
   check_output(chunks, sealed_size(job.in_size), kSealingIsNotInPlace);
-  const Buffers buffers(chunks, kHeaderSize);
   const NewHeader header(key, job.context, job.context_size);
   chunks.out = static_cast<u8*>(job.out) + kHeaderSize;
   chunks.out_capacity -= kHeaderSize;
-  run_after_header(key, header, chunks);
-
   u8 stored[kHeaderSize];
   header.store(stored);
-  if (buffers.are_on(buffers.gpu()) && job.device != WARPCIPHER_CPU && (job.flags & WARPCIPHER_WAIT) == 0) {
-    buffers.gpu()->device->write(job.out, stored, kHeaderSize, job.stream);
-  } else {
-    buffers.out.copy(job.out, stored, kHeaderSize);
-  }
+  run_after_header(key, header, chunks, stored);
 }
 
 void unseal_whole(const SealingKey& key, const warpcipher_sealing& job) {

@@ -37,6 +37,7 @@ def test_every_target_applies_to_a_row_of_the_stored_run():
         for section in TARGETS
         for pattern in TARGETS[section]
         if section in ("columns", "tables")
+        or (section == "shapes" and "items" in pattern)
         or (section == "pages" and "gcm" in pattern)
         or (section == "gpu" and pattern.startswith(("seal, ", "aes-128-ctr, sus", "aes-256-ctr, sus")))
         or "under one key" in pattern

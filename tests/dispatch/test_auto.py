@@ -18,9 +18,11 @@ def milliseconds_on_the_cpu(reason):
 
 
 def test_small_host_data_stays_on_the_cpu_and_says_why(choices, key):
-    warpcipher.seal(bytes(64), key)
-    assert choices[0]["device"] == "cpu"
-    assert "ms on the CPU and" in choices[0]["reason"]
+    for size in (64, 1000):
+        warpcipher.seal(bytes(size), key)
+    assert [choice["device"] for choice in choices] == ["cpu"] * 2
+    assert "so little" in choices[0]["reason"]
+    assert "ms on the CPU and" in choices[1]["reason"]
 
 
 def test_single_des_is_costed_below_3des_in_messages_and_in_batches(choices):

@@ -44,7 +44,7 @@ def test_little_memory_means_fewer_slots_and_none_a_clear_error(short):
     """
     error, auto, larger_than_the_gpu = python(script, WARPCIPHER_CPU="portable").splitlines()
     assert "has run out" in error
-    assert auto == "True 3", "only the self-test's three trials were launched"
+    assert auto == "True 4", "only the self-test's four trials were launched"
     assert larger_than_the_gpu == "True"
 
 

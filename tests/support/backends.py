@@ -52,7 +52,9 @@ class Backend:
             monkeypatch.setenv("WARPCIPHER_CPU", self.cap)
             return "cpu", self.cap
         tables, clmad = warpcipher.devices()[1].path.split(",")
-        monkeypatch.setenv("WARPCIPHER_GPU", self.cap)
+        # Nearly all test jobs would be spread. In the capped forms, and from pageable memory, none is.
+        is_bulk = self.cap or self.place_input is host
+        monkeypatch.setenv("WARPCIPHER_GPU", f"{self.cap},bulk" if is_bulk else "")
         tables = self.cap.split(",")[0] if "tables" in self.cap else tables
         if tables == "no-tables":
             monkeypatch.setenv("EMULATED_SHARED_KIB", "0")  # so the emulator refuses any kernel with tables

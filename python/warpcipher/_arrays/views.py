@@ -71,14 +71,14 @@ def view_of(source: Any, name: str, stream: int | None = None) -> View:
 
     Every array that a call takes comes through here, so this is where its storage is checked.
     """
+    # PyTorch and CuPy are asked directly for their current stream, which no protocol gives.
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor):
+        return _view_of_tensor(torch, source, name, stream, False)
     if (held := _core.hold_buffer(source)) is not None:
         return View(*held)
     if isinstance(source, DeviceBuffer):
         view = View(source._memory.address, source._size, True, source)
         return view.on_gpu(source._gpu, source._stream, source._stream_owner)
-    # These two are asked directly for their current stream, which no protocol gives.
-    if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor):
-        return _view_of_tensor(torch, source, name, stream)
     if (cupy := sys.modules.get("cupy")) and isinstance(source, cupy.ndarray):
         _require_contiguous(source.flags.c_contiguous, name)
         current = cupy.cuda.get_current_stream(source.device.id)
@@ -89,13 +89,13 @@ def view_of(source: Any, name: str, stream: int | None = None) -> View:
 
 
 def view_to_write(out: Any, stream: int | None, name: str = "out") -> View:
+    if (torch := sys.modules.get("torch")) and isinstance(out, torch.Tensor):
+        return _view_of_tensor(torch, out, name, stream, True)
     if (jax := sys.modules.get("jax")) and isinstance(out, jax.Array):
         raise TypeError(f"a JAX array is immutable, so it cannot be {name}. Give another kind, or none.")
     view = view_of(out, name, stream)
     if not view.writable:
         raise InvalidArgument(f"{name} is read-only. Give a writable buffer, such as a bytearray.")
-    if (torch := sys.modules.get("torch")) and isinstance(out, torch.Tensor) and not out.is_inference():
-        torch.autograd.graph.increment_version(out)  # or a backward pass would use the new values unawares
     return view
 
 
@@ -107,11 +107,13 @@ def host_bytes(source: object, name: str) -> bytes:
     return view.read(0, view.size, view.stream)
 
 
+def _refuse_strides(name: str) -> InvalidArgument:
+    return InvalidArgument(f"{name} is not C-contiguous. Give a contiguous array; none is copied silently.")
+
+
 def _require_contiguous(contiguous: bool, name: str) -> None:
     if not contiguous:
-        raise InvalidArgument(
-            f"{name} is not C-contiguous. Give a contiguous array; none is copied silently."
-        )
+        raise _refuse_strides(name)
 
 
 def _remedy_for_text(name: str) -> str:
@@ -136,8 +138,12 @@ def _refuse_storage(name: str) -> InvalidArgument:
     )
 
 
-def _stored_bytes(torch: Any, tensor: Any, name: str) -> View:
-    """The storage is held, not the tensor, whose `.data` can be replaced while we work."""
+def stored_bytes(torch: Any, tensor: Any, name: str, to_write: bool) -> tuple[int, int, bool, Any]:
+    """The fields of a tensor's view. The storage is held, not the tensor, whose `.data` can be replaced."""
+    if tensor.layout is not torch.strided or not tensor.is_contiguous():
+        raise _refuse_strides(name)
+    if tensor.is_conj() or tensor.is_neg():
+        raise InvalidArgument(f"{name} is a lazy view of other bytes. Call resolve_conj() and resolve_neg().")
     if tensor.is_quantized and tensor.dtype in (torch.quint4x2, torch.quint2x4):
         raise InvalidArgument(f"{name} packs several values in a byte. Give its int_repr() or dequantize().")
     try:
@@ -147,7 +153,9 @@ def _stored_bytes(torch: Any, tensor: Any, name: str) -> View:
         raise _refuse_storage(name) from None
     if size and not 0 < start <= address <= start + storage.nbytes() - size:
         raise _refuse_storage(name)
-    return View(address, size, True, storage)
+    if to_write and not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)  # or a backward pass would use the new values unawares
+    return address, size, True, storage
 
 
 def _wait_for_copies(torch: Any, name: str) -> None:
@@ -162,22 +170,20 @@ def _wait_for_copies(torch: Any, name: str) -> None:
             torch.cuda.current_stream().synchronize()
 
 
-def _view_of_tensor(torch: Any, tensor: Any, name: str, stream: int | None) -> View:
-    _require_contiguous(tensor.layout is torch.strided and tensor.is_contiguous(), name)
-    if tensor.is_conj() or tensor.is_neg():
-        raise InvalidArgument(f"{name} is a lazy view of other bytes. Call resolve_conj() and resolve_neg().")
-    if not (tensor.is_cuda or tensor.is_cpu):
+def _view_of_tensor(torch: Any, tensor: Any, name: str, stream: int | None, to_write: bool) -> View:
+    is_on_gpu = tensor.is_cuda
+    if not (is_on_gpu or tensor.is_cpu):
         raise InvalidArgument(f"{name} is on {tensor.device}. Move it to the CPU or a CUDA device.")
-    view = _stored_bytes(torch, tensor, name)
-    if tensor.is_cpu:
+    view = View(*stored_bytes(torch, tensor, name, to_write))
+    if not is_on_gpu:
         if stream is None and torch.cuda.is_initialized() and tensor.is_pinned():
             _wait_for_copies(torch, name)
         return view
     gpu = tensor.get_device()
-    return view.on_gpu(gpu, _torch_stream(torch, gpu))
+    return view.on_gpu(gpu, torch_stream(torch, gpu))
 
 
-def _torch_stream(torch: Any, gpu: int) -> int:
+def torch_stream(torch: Any, gpu: int) -> int:
     # The public call builds a Stream object for each tensor, while the GPU stands idle.
     raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
     stream: int = raw_stream(gpu) if raw_stream else torch.cuda.current_stream(gpu).cuda_stream
@@ -187,7 +193,7 @@ def _torch_stream(torch: Any, gpu: int) -> int:
 def current_stream(source: Any) -> int | None:
     """PyTorch's current stream, if this is a tensor on a GPU."""
     if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor) and source.is_cuda:
-        return _torch_stream(torch, source.get_device()) or LEGACY_STREAM
+        return torch_stream(torch, source.get_device()) or LEGACY_STREAM
     return None
 
 

@@ -29,6 +29,24 @@ class Key:
     ) -> bytes | None:
         """None unless both are plain buffers and, for unsealing, the size and the header are right."""
 
+    def run_whole_at(
+        self,
+        seals: bool,
+        flags: int,
+        source: int,
+        size: int,
+        out: int,
+        room: int,
+        context: bytes,
+        status: int,
+        device: int,
+        threads: int,
+        stream: int,
+        explain: _Explain | None,
+        /,
+    ) -> bool:
+        """False if the size or the header is wrong. With a `status` on the GPU, it runs as one of many."""
+
     def run_many(
         self,
         seals: bool,

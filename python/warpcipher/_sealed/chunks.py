@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import _core
 from .._errors import AuthenticationError
+from .._keys.header import KEY_HEADER_SIZE
 
 CHUNK_SIZE = _core.CHUNK_SIZE
 TAG_SIZE = _core.CHUNK_TAG_SIZE
@@ -19,6 +20,16 @@ def without_tags(size: int) -> int:
     """The plaintext in this many bytes of chunks. A last chunk that is too short for its tag holds none."""
     chunks, rest = divmod(size, SEALED_CHUNK_SIZE)
     return chunks * CHUNK_SIZE + max(0, rest - TAG_SIZE)
+
+
+def size_with_header(size: int) -> int:
+    """Of this much plaintext, sealed under a lone key."""
+    return KEY_HEADER_SIZE + with_tags(size)
+
+
+def text_size(size: int) -> int:
+    """The plaintext in this many bytes that a lone key has sealed."""
+    return without_tags(size - KEY_HEADER_SIZE) if size > KEY_HEADER_SIZE else 0
 
 
 def damage(chunk: int | None, header_size: int, name: str, size: int | None) -> AuthenticationError:

@@ -7,11 +7,10 @@ from .._arrays.ordering import Ordering
 from .._arrays.status import status_view
 from .._arrays.views import current_stream
 from .._errors import InvalidArgument
-from .._keys.header import KEY_HEADER_SIZE
 from .._keys.key import Key
 from .._log import explainer
 from .._options import parse_device, parse_threads
-from .chunks import with_tags, without_tags
+from .chunks import size_with_header, text_size
 from .items import Items
 from .rows import Rows
 
@@ -133,7 +132,7 @@ def run_many(
     if outputs is not None and not (seals or status_is_on_gpu):
         ordering.must_wait = True  # the core waits for the verdicts, so there is nothing to hand over
     if outputs is None:
-        out, outputs = inputs.new_outputs(_sealed_size if seals else _unsealed_size, ordering)
+        out, outputs = inputs.new_outputs(size_with_header if seals else text_size, ordering)
         written = outputs.views
     if not inputs.count:
         return out
@@ -167,11 +166,3 @@ def _first_array(items: object) -> object:
         if isinstance(items, list | tuple) and items
         else None
     )
-
-
-def _sealed_size(size: int) -> int:
-    return KEY_HEADER_SIZE + with_tags(size)
-
-
-def _unsealed_size(size: int) -> int:
-    return without_tags(max(0, size - KEY_HEADER_SIZE))

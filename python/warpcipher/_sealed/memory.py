@@ -11,9 +11,9 @@ from .._errors import AuthenticationError, InvalidArgument
 from .._keys.header import KEY_HEADER_SIZE
 from .._keys.interface import MEMBER_CONTEXT, is_member, open_header, require_key
 from .._keys.key import Key
-from .._log import explainer
 from .._options import parse_device, parse_threads, whole_number
 from .chunks import damage, with_tags, without_tags
+from .whole import run_whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,10 +52,8 @@ def seal(
         DeviceError: The GPU failed.
     """
     where, limit = parse_device(device), parse_threads(threads)
-    if type(key) is Key and out is None and stream is None:  # plain buffers need no Job
-        result = key._in_core().run_whole(True, data, context, where, limit, explainer())
-        if result is not None:
-            return result
+    if type(key) is Key:
+        return run_whole(True, data, key, context, out, None, where, limit, stream)
     sealing_key = require_key(key)
     job = Job(data, out, stream)
     header = sealing_key._new_header(job.argument(context, "context"))
@@ -105,15 +103,15 @@ def unseal(
         DeviceError: The GPU failed.
     """
     where, limit = parse_device(device), parse_threads(threads)
-    if status is not None:
-        return _unseal_with_status(sealed, key, context, alone, out, status, device, threads, stream)
-    if type(key) is Key and out is None and stream is None:  # plain buffers need no Job
+    if type(key) is Key and (status is None or not alone):
         try:
-            result = key._in_core().run_whole(False, sealed, context, where, limit, explainer())
+            result = run_whole(False, sealed, key, context, out, status, where, limit, stream)
         except AuthenticationError as error:
             raise damage(error._chunk, KEY_HEADER_SIZE, "the data", view_of(sealed, "data").size) from None
         if result is not None:
             return result
+    if status is not None:
+        return _unseal_with_status(sealed, key, context, alone, out, status, device, threads, stream)
     sealing_key = require_key(key)
     job = Job(sealed, out, stream)
     context = job.argument(context, "context")
@@ -141,23 +139,17 @@ def _unseal_with_status(
     threads: int | None,
     stream: Stream | None,
 ) -> Result:
-    from .many import run_many  # here, for a quick start
-
-    def as_one_of_many(item: Data, key: Key, context: bytes) -> Result:
-        outputs = None if out is None else [out]
-        return run_many(False, [item], key, context, outputs, status, device, threads, stream)[0]
-
-    job = Job(sealed, out, stream)
     verdict = status_view(status, 1, None if stream is None else stream_handle(stream))
-    if type(key) is Key and not alone and job.source.gpu is not None and verdict.gpu is not None:
-        return as_one_of_many(sealed, key, job.argument(context, "context"))
     try:
         result = unseal(
             sealed, key, context=context, alone=alone, out=out, device=device, threads=threads, stream=stream
         )
     except AuthenticationError:
         # No item opens under a new key, so this zeroes the output and sets the status, wherever they lie.
-        return as_one_of_many(sealed if out is None else b"", Key.generate(), b"")
+        from .many import run_many  # here, for a quick start
+
+        items, outputs = ([sealed], None) if out is None else ([b""], [out])
+        return run_many(False, items, Key.generate(), b"", outputs, status, device, threads, stream)[0]
     set_status(verdict, 0, stream)
     return result
 

@@ -90,8 +90,9 @@ void GpuSelfTest::require(Test kind, u8 mode, Passes passes) const {
 
 void GpuSelfTest::require_task(Pass pass) const {
   require(Test::kTask, static_cast<u8>(pass), [&](Comparison& comparison) {
-    const auto passes = [&](size_t size, bool mixed) {
+    const auto passes = [&](size_t size, bool mixed, bool bulk = true) {
       comparison.key.code_path.mixed = mixed;
+      comparison.key.code_path.bulk = bulk;
       Outcome on_gpu, on_cpu;
       const bool agrees = comparison.agrees(
           [&](SampleMemory* memory) { return comparison.sample.task(pass, size, memory); },
@@ -107,9 +108,10 @@ void GpuSelfTest::require_task(Pass pass) const {
     if (is_chained(pass)) return passes(3 * kBlockSize, false);
     if (!passes(SampleMemory::kLongest, false)) return false;
     // Long AES jobs take the mixed kernels. There a whole unit tests the table warps, and a short one the
-    // bitsliced.
+    // bitsliced. Short jobs are spread.
     return !std::string_view(algorithm_.cipher_name).starts_with("aes") ||
-           (passes(kUnitSize, true) && passes(kUnitSize - kBlockSize, true));
+           (passes(kUnitSize, true) && passes(kUnitSize - kBlockSize, true) &&
+            ((pass != Pass::kCtr && !hashes(pass)) || passes(SampleMemory::kLongest, false, false)));
   });
 }
 

@@ -5,6 +5,7 @@
 namespace warpcipher::gpu {
 
 void launch_kernel(const Call& call) {
+  if (is_spread(call.gpu, call.key, call.task)) return launch_spread(call);
   [&]<class... Family>(FamilyList<Family...> /*families*/) {
     static constexpr void (*kLaunchers[])(const Call&) = {launch_family<Family>...};
     kLaunchers[call.key.family](call);

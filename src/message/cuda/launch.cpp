@@ -14,6 +14,12 @@ Key::Key(const cpu::Key& key, bool hashes, CodePath code_path)
   if (hashes) powers.fill(subkey);
 }
 
+Key::Key(const cpu::Key& key, const Task& task, CodePath code_path) : Key(key, false, code_path) {
+  if (!task.hashes()) return;
+  static_cast<ghash::Subkey&>(subkey) = key.subkey();
+  powers.fill(subkey, task.is_message());
+}
+
 Outcome Key::initial_outcome(const Task& task) const {
   Outcome outcome;
   if (task.is_message())
@@ -22,6 +28,22 @@ Outcome Key::initial_outcome(const Task& task) const {
   if (task.is_chained())
     outcome.hash = task.size != 0 ? task.iv : task.iv ^ task.tag_mask;  // no kernel will run to add the mask
   return outcome;
+}
+
+bool can_spread(const Gpu& gpu, CodePath code_path, size_t blocks) {
+  return !code_path.no_tables && !code_path.mixed && !code_path.bulk &&
+         spread_shared_bytes(gpu) >= kernels::kLeastSpreadSharedBytes &&
+         blocks <= kernels::kMostSpreadUnitsPerMultiprocessor * gpu.description.properties.multiprocessors;
+}
+
+bool is_spread(const Gpu& gpu, const Key& key, const Task& task) {
+  constexpr size_t kAes = 0;  // the first family
+  return key.family == kAes && (task.pass == Pass::kCtr || task.hashes()) && task.units() != 0 &&
+         can_spread(gpu, key.code_path, task.units());
+}
+
+u32 spread_shared_bytes(const Gpu& gpu) {
+  return smaller<size_t>(gpu.description.properties.shared_bytes, kernels::kMostSpreadSharedBytes);
 }
 
 void launch_task(const Call& call, void (*launch)(const Call&)) {
@@ -34,15 +56,24 @@ void launch_task(const Call& call, void (*launch)(const Call&)) {
 
 QueuedTask::QueuedTask(Gpu& gpu, const Key& key, const Task& task, Stream stream)
     : gpu_(gpu), stream_(stream), outcome_(nullptr, {&gpu, stream, !task.is_chunks()}) {
-  if (task.has_outcome()) {
-    const Wiped<Outcome> initial(key.initial_outcome(task));
+  if (!task.has_outcome()) return;
+  const Wiped<Outcome> initial(key.initial_outcome(task));
+  // Kernels write the outcome of chunks only for a bad one, and a short task has few.
+  if (task.is_chunks() && is_spread(gpu, key, task)) outcome_.reset(gpu.outcomes.take());
+  if (outcome_) {
+    outcome_.get_deleter().is_pinned = true;
+    *outcome_ = initial;
+  } else {
     outcome_.reset(static_cast<Outcome*>(gpu.memory.allocate(sizeof(Outcome), stream)));
     gpu.device->write(outcome_.get(), &initial, sizeof(Outcome), stream);
   }
 }
 
-void QueuedTask::launch(const Key& key, const Task& task) const {
-  launch_task({gpu_, key, task, outcome_.get(), stream_});
+void QueuedTask::launch(const Key& key, const Task& task, std::span<const u8> header) const {
+  const Call call{gpu_, key, task, outcome_.get(), stream_};
+  if (is_spread(gpu_, key, task) && header.size() <= kLongestSpreadHeader) return launch_spread(call, header);
+  launch_task(call);
+  if (!header.empty()) gpu_.device->write(task.out - header.size(), header.data(), header.size(), stream_);
 }
 
 void QueuedTask::write_hash(u8* to, size_t size) const {
@@ -51,13 +82,19 @@ void QueuedTask::write_hash(u8* to, size_t size) const {
 
 Outcome QueuedTask::wait() const {
   Outcome outcome;
-  if (outcome_) gpu_.device->copy(&outcome, outcome_.get(), sizeof outcome, stream_);
+  const WipeAndFree& place = outcome_.get_deleter();
+  if (outcome_ && !place.is_pinned) gpu_.device->copy(&outcome, outcome_.get(), sizeof outcome, stream_);
   gpu_.device->wait(stream_);
-  return outcome;
+  place.has_ended = true;
+  return place.is_pinned ? *outcome_ : outcome;
 }
 
 // After a failed decryption the hash is the tag that a forger was looking for. Chunks leave none.
 void QueuedTask::WipeAndFree::operator()(Outcome* outcome) const noexcept {
+  if (is_pinned) {
+    if (!has_ended) best_effort([&] { gpu->device->wait(stream); });
+    return gpu->outcomes.give_back(outcome);
+  }
   if (has_hash) best_effort([&] { gpu->device->zero(outcome, sizeof *outcome, stream); });
   gpu->memory.free(outcome);
 }

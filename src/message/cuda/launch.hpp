@@ -15,6 +15,7 @@ namespace warpcipher::gpu {
 // What one job's kernels need of a key.
 struct Key {
   Key(const cpu::Key& key, bool hashes, CodePath code_path);
+  Key(const cpu::Key& key, const Task& task, CodePath code_path);  // for that task's pass alone
 
   // The outcome to which a task's kernels add.
   [[nodiscard]] Outcome initial_outcome(const Task& task) const;
@@ -43,6 +44,14 @@ bool launch_mixed_aes(const Call& call);  // false if the task is not for those 
 template <class Family>
 void launch_family(const Call& call);
 
+// Short AES jobs are spread, with a block of threads for each unit. `header` is written just before the
+// output.
+inline constexpr size_t kLongestSpreadHeader = 64;
+bool can_spread(const Gpu& gpu, CodePath code_path, size_t blocks);
+bool is_spread(const Gpu& gpu, const Key& key, const Task& task);
+u32 spread_shared_bytes(const Gpu& gpu);
+void launch_spread(const Call& call, std::span<const u8> header = {});
+
 // Queues a task, in launches that are each short.
 void launch_task(const Call& call, void (*launch)(const Call&) = launch_kernel);
 
@@ -52,12 +61,13 @@ class QueuedTask {
   // Takes the memory that the task needs.
   QueuedTask(Gpu& gpu, const Key& key, const Task& task, Stream stream);
 
-  void launch(const Key& key, const Task& task) const;
+  // `header` is written just before the output.
+  void launch(const Key& key, const Task& task, std::span<const u8> header = {}) const;
 
   // Queues a copy of the hash's first bytes to GPU memory.
   void write_hash(u8* to, size_t size) const;
 
-  [[nodiscard]] Outcome* outcome() const { return outcome_.get(); }  // on the GPU
+  [[nodiscard]] Outcome* outcome() const { return outcome_.get(); }  // for kernels
   [[nodiscard]] Outcome wait() const;
 
  private:
@@ -65,6 +75,8 @@ class QueuedTask {
     Gpu* gpu;
     Stream stream;
     bool has_hash;
+    bool is_pinned = false;
+    mutable bool has_ended = false;
     void operator()(Outcome* outcome) const noexcept;
   };
 

@@ -19,6 +19,8 @@ CodePath CodePath::from_environment() {
       code_path.no_tables = true;
     } else if (word == "mixed") {
       code_path.mixed = true;
+    } else if (word == "bulk") {
+      code_path.bulk = true;
     } else if (word == "no-clmad") {
       code_path.no_clmad = true;
     } else if (!word.empty() && word != "tables" && word != "clmad") {

@@ -2,6 +2,7 @@
 #include <cuda_runtime.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -196,8 +197,7 @@ class CudaDevice final : public Device {
   }
 
   Event record(Stream stream) override {
-    cudaEvent_t event = nullptr;
-    check(call([&] { return cudaEventCreateWithFlags(&event, cudaEventDisableTiming); }), "create an event");
+    cudaEvent_t event = take_event();
     const cudaError_t status = call([&] { return cudaEventRecord(event, native(stream)); });
     if (status != cudaSuccess) destroy(event);
     check(status, "record an event");
@@ -213,8 +213,14 @@ class CudaDevice final : public Device {
     return cudaErrorNotReady != call([&] { return cudaEventQuery(static_cast<cudaEvent_t>(event)); });
   }
 
+  // Recording an event again does not disturb the streams that were told to wait for it.
   void destroy(Event event) noexcept override {
-    call([&] { return cudaEventDestroy(static_cast<cudaEvent_t>(event)); });
+    const std::scoped_lock lock(event_mutex_);
+    if (idle_event_count_ < idle_events_.size()) {
+      idle_events_[idle_event_count_++] = static_cast<cudaEvent_t>(event);
+    } else {
+      call([&] { return cudaEventDestroy(static_cast<cudaEvent_t>(event)); });
+    }
   }
 
  private:
@@ -224,6 +230,14 @@ class CudaDevice final : public Device {
   };
 
   static cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream); }
+
+  cudaEvent_t take_event() {
+    const std::scoped_lock lock(event_mutex_);
+    if (idle_event_count_ != 0) return idle_events_[--idle_event_count_];
+    cudaEvent_t event = nullptr;
+    check(call([&] { return cudaEventCreateWithFlags(&event, cudaEventDisableTiming); }), "create an event");
+    return event;
+  }
 
   // cudaHostAlloc takes 0.4 ms for each MiB, under a lock. This takes 0.2, and only a fifth of that under the
   // lock. Gives null where memory cannot be registered, or kernels would see it at another address.
@@ -274,6 +288,9 @@ class CudaDevice final : public Device {
   std::set<const void*> allowed_;       // kernels that may have their shared memory
   std::map<void*, size_t> registered_;  // the sizes of what register_huge_pages gave
   std::deque<Duplicate> duplicates_;
+  std::mutex event_mutex_;
+  std::array<cudaEvent_t, 1024> idle_events_{};
+  size_t idle_event_count_ = 0;
 };
 
 }  // namespace

@@ -35,7 +35,8 @@ Gpu::Gpu(int number, const Description& description)
       description(description),
       device(driver::open(number)),
       memory(*device, description.properties.memory / kKeptShare),
-      slots(*device, memory) {}
+      slots(*device, memory),
+      outcomes(*device) {}
 
 const Inventory& inventory() {
   State& all = state();

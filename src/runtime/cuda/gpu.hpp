@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/inventory.hpp"
+#include "runtime/cuda/pinned_outcomes.hpp"
 #include "runtime/cuda/slots.hpp"
 
 namespace warpcipher::gpu {
@@ -14,6 +15,7 @@ struct Gpu {
   std::unique_ptr<Device> device;
   MemoryPool memory;
   SlotPool slots;
+  PinnedOutcomes outcomes;
 };
 
 // Taken on the first call, and then kept.

@@ -18,8 +18,8 @@ size_t size_class(size_t size) {
 
 }  // namespace
 
-void* MemoryPool::allocate(size_t size, Stream stream) {
-  Allocation wanted{nullptr, size_class(size), device_.stream_id(stream), size, stream};
+void* MemoryPool::allocate(size_t size, Stream stream, bool is_zero) {
+  Allocation wanted{nullptr, size_class(size), device_.stream_id(stream), size, stream, is_zero};
   if (void* address = reuse(wanted)) return address;
 
   wanted.address = device_.allocate(wanted.size);
@@ -33,6 +33,12 @@ void* MemoryPool::allocate(size_t size, Stream stream) {
         "the GPU is out of memory: %zu bytes are needed. Free some, or give an output buffer in host memory.",
         size);
   }
+  try {
+    if (is_zero) device_.zero(wanted.address, wanted.size, stream);
+  } catch (const Error&) {
+    device_.free(wanted.address);
+    throw;
+  }
   const std::scoped_lock lock(mutex_);
   by_address_[wanted.address] = in_use_.insert(in_use_.end(), wanted);
   return wanted.address;
@@ -41,7 +47,7 @@ void* MemoryPool::allocate(size_t size, Stream stream) {
 void* MemoryPool::reuse(const Allocation& wanted) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find_if(kept_, [&](const Allocation& kept) {
-    return kept.size == wanted.size && kept.stream_id == wanted.stream_id;
+    return kept.size == wanted.size && kept.stream_id == wanted.stream_id && kept.is_zero == wanted.is_zero;
   });
   if (found == kept_.end()) return nullptr;
   found->asked_size = wanted.asked_size;

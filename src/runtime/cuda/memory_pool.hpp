@@ -17,7 +17,9 @@ class MemoryPool {
   // At most `limit` bytes are kept for reuse.
   MemoryPool(Device& device, size_t limit) : device_(device), limit_(limit) {}
 
-  void* allocate(size_t size, Stream stream);
+  // A block that `is_zero` must be so again, by the work on it, when it is freed. That saves zeroing it for
+  // its next use.
+  void* allocate(size_t size, Stream stream, bool is_zero = false);
 
   // For a block that only its own stream has used.
   void free(void* address) noexcept;
@@ -39,6 +41,7 @@ class MemoryPool {
     u64 stream_id;
     size_t asked_size;
     Stream stream;
+    bool is_zero;
   };
 
   void* reuse(const Allocation& wanted);

@@ -51,6 +51,28 @@ inline constexpr LaunchShape kWholeUnitShape = {128, 8, 1};
 // For a kernel with no cipher in it.
 inline constexpr LaunchShape kPlainShape = {128, 8, 4};
 
+// In a short AES job a block takes each unit. Sixteen warps saturate shared memory.
+inline constexpr LaunchShape kSpreadShape = {512, 1, 1};
+
+// For a few short messages, one more warp works out the powers of H meanwhile.
+inline constexpr LaunchShape kSpreadItemShape = {544, 1, 1};
+
+// With more, a warp for each unit is faster, since the tables are filled only once.
+inline constexpr size_t kMostSpreadUnitsPerMultiprocessor = 3;
+
+// Such a block needs the least. It asks for up to the most, which keeps a second block off its
+// multiprocessor, and so the tables below 128 KiB.
+inline constexpr u32 kLeastSpreadSharedBytes = 88 << 10, kMostSpreadSharedBytes = 120 << 10;
+
+// For many messages. A lane that derives a key needs most of 128 registers.
+inline constexpr LaunchShape kItemHeaderShape = {128, 4, 4};
+
+// Beside GHASH, a lane holds its item's round keys. Sixteen warps still saturate shared memory.
+inline constexpr LaunchShape kItemChunkShape = {512, 1, 0};
+
+// Enough loads in flight to fill PCIe, and few enough to leave the multiprocessors to other streams.
+inline constexpr LaunchShape kItemCopyShape = {256, 4, 0};
+
 // These keep a launch under 100 ms with the slowest cipher, so that a display's watchdog stays quiet:
 // 32 MiB for each multiprocessor, or 16 KiB for the single thread of a chained pass.
 inline constexpr size_t kLaunchUnitsPerMultiprocessor = 2048;

@@ -37,6 +37,11 @@ WC_INLINE u32 thread_rank(const Thread& thread) {
 }
 
 template <class Thread>
+WC_INLINE u32 threads_in_block(const Thread& thread) {
+  return thread.warps() * kLanes;
+}
+
+template <class Thread>
 WC_INLINE u32 threads_in_grid(const Thread& thread) {
   return warps_in_grid(thread) * kLanes;
 }

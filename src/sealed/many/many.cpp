@@ -1,6 +1,7 @@
 #include "sealed/many/many.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "dispatch/device_choice.hpp"
 #include "runtime/cuda/ring.hpp"
@@ -35,7 +36,12 @@ class ManyRun {
     if (given_.count == 0) return;
     choice_.attempt([&] {
       choice_.self_test().require_own(GpuSelfTest::Test::kItems, [&](const MemorySpace& space) {
-        return gpu::items_pass_self_test(job_.key.algorithm, space, choice_.gpu_path());
+        return std::ranges::all_of(std::array{true, false}, [&](bool bulk) {
+          gpu::CodePath code_path = choice_.gpu_path();
+          code_path.bulk = bulk;
+          code_path.mixed = false;
+          return gpu::items_pass_self_test(job_.key.algorithm, space, code_path);
+        });
       });
     });
     // Once a GPU has begun on its own data, its failure does not send that through the host.

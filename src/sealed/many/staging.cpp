@@ -41,6 +41,10 @@ StagedSide::StagedSide(Side& side, size_t first, size_t count, const MemorySpace
     list[item].near = next;
     next += list[item].size;
   }
+  if (count == 1) {  // as a row, it needs no table
+    places_ = {.rows = list[0].given, .staged = list[0].near, .width = list[0].size, .row_count = 1};
+    return;
+  }
   const u8* table = reinterpret_cast<const u8*>(list.data());
   tables.copy_in(table, {}, count * sizeof(Place));
   places_.list = reinterpret_cast<const Place*>(table);

@@ -1,9 +1,11 @@
 #include "sealed/many/windows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/error.hpp"
+#include "message/cuda/launch.hpp"
 #include "runtime/cuda/shapes.hpp"
 #include "sealed/many/on_cpu.hpp"
 
@@ -53,27 +55,41 @@ Places upload_contexts(const Side& contexts, size_t first, size_t count, StagedA
   return places;
 }
 
-void launch_with_verdicts(const ItemCall& call) {
-  launch_items(call);
-  try {
-    launch_verdicts(call);
-  } catch (const Error&) {
-    best_effort([&] { launch_verdicts(call); });  // or a bad item's plaintext would stay
-    throw;
-  }
-}
-
-// The scratch memory of a window's kernels.
-class WindowMemory {
+// A window's kernels, with their scratch memory.
+class WindowKernels {
  public:
-  WindowMemory(const MemorySpace& space, ItemWindow& window)
-      : memory_(space, window.units.items * sizeof(ItemState) + sizeof(u32)) {
-    window.states = reinterpret_cast<ItemState*>(memory_.data());
-    window.claimed_units = reinterpret_cast<u32*>(window.states + window.units.items);
+  WindowKernels(const MemorySpace& space, CodePath code_path, ItemWindow& window) : gpu_(*space.gpu()) {
+    const size_t items = window.units.items, parts = items + window.units.count;
+    if (can_spread(gpu_, code_path, parts)) {
+      parts_ = window.parts = static_cast<PartResult*>(
+          gpu_.memory.allocate(std::bit_ceil(parts + 1) * sizeof(PartResult), space.stream(), true));
+      window.count = reinterpret_cast<u32*>(window.parts + parts);
+    } else {
+      window.states = reinterpret_cast<ItemState*>(
+          states_.emplace(space, items * sizeof(ItemState) + sizeof(u32)).data());
+      window.count = reinterpret_cast<u32*>(window.states + items);
+    }
+  }
+
+  WindowKernels(const WindowKernels&) = delete;
+  WindowKernels& operator=(const WindowKernels&) = delete;
+  ~WindowKernels() { gpu_.memory.free(parts_); }
+
+  void launch(const ItemCall& call) const {
+    if (parts_ != nullptr) return launch_spread_items(call);
+    launch_items(call);
+    try {
+      launch_verdicts(call);
+    } catch (const Error&) {
+      best_effort([&] { launch_verdicts(call); });  // or a bad item's plaintext would stay
+      throw;
+    }
   }
 
  private:
-  Scratch memory_;
+  Gpu& gpu_;
+  PartResult* parts_ = nullptr;
+  std::optional<Scratch> states_;
 };
 
 }  // namespace
@@ -151,11 +167,11 @@ void WindowQueue::add(size_t first, size_t count, u8* status) {
   window.task.contexts = upload_contexts(job.contexts, first, count, tables);
   window.units = number_units(job, first, count, tables);
   window.status = status;
-  const WindowMemory memory(space, window);
+  const WindowKernels kernels(space, code_path_, window);
 
   const ItemCall call{gpu, code_path_, window, space.stream()};
   copy_in_turn(in, call, true);
-  launch_with_verdicts(call);
+  kernels.launch(call);
   copy_in_turn(out, call, false);
 }
 
@@ -185,9 +201,9 @@ bool items_pass_self_test(const Algorithm& algorithm, const MemorySpace& space, 
   for (const bool seals : {true, false}) {
     ItemWindow window{describe(there, seals, seals), {1, chunks_in(kSize)}};
     window.status = there->status + (seals ? 0 : 1);
-    const WindowMemory memory(space, window);
+    const WindowKernels kernels(space, code_path, window);
     const ItemCall call{*space.gpu(), code_path, window, space.stream()};
-    launch_with_verdicts(call);
+    kernels.launch(call);
     if (seals) launch_item_copies(call, false);
   }
   space.copy(result.get(), there, sizeof(Memory));

@@ -27,6 +27,7 @@ struct InputKey {
   u32 size;  // 16 or 32
 
   [[nodiscard]] WC_INLINE size_t aes_variant() const { return size / 8 - 2; }
+  [[nodiscard]] WC_INLINE u32 aes_rounds() const { return size / 4 + 6; }
 };
 
 // A header, with what seals or unseals the chunks after it.
@@ -35,16 +36,22 @@ class Header {
   // It reads each byte of the salt once.
   WC_INLINE Header(const InputKey& key, const u8* salt, const void* context, size_t context_size)
       : key_size_(key.size) {
+    std::memcpy(salt_, salt, kSaltSize);
+    key.hkdf.expand([&](Sha512& hash) WC_LAMBDA { add_info(hash, key_size_, salt_, context, context_size); },
+                    derived_, derived_size(key_size_));
+  }
+
+  // HKDF's info, and the size of its output: the file key, the nonce and the commitment.
+  template <class Hash>
+  static WC_INLINE void add_info(Hash& hash, u32 key_size, const u8* salt, const void* context,
+                                 size_t context_size) {
     static constexpr char kLabels[2][48] = {"c2sp.org/chunked-encryption@v1+AEAD_AES_128_GCM",
                                             "c2sp.org/chunked-encryption@v1+AEAD_AES_256_GCM"};
-    std::memcpy(salt_, salt, kSaltSize);
-    const auto add_info = [&](Sha512& hash) WC_LAMBDA {
-      hash.update(kLabels[key_size_ / 32], sizeof kLabels[0]);  // with its zero byte
-      hash.update(salt_, kSaltSize);
-      hash.update(context, context_size);
-    };
-    key.hkdf.expand(add_info, derived_, key_size_ + kGcmNonceSize + kCommitmentSize);
+    hash.update(kLabels[key_size / 32], sizeof kLabels[0]);  // with its zero byte
+    hash.update(salt, kSaltSize);
+    hash.update(context, context_size);
   }
+  static WC_INLINE size_t derived_size(u32 key_size) { return key_size + kGcmNonceSize + kCommitmentSize; }
 
   Header(const Header&) = delete;
   Header& operator=(const Header&) = delete;

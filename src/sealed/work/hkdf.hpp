@@ -18,20 +18,28 @@ class Hkdf {
   // Fills `out`. add_info(hash) gives the info to a hash, in any number of parts.
   template <class AddInfo>
   WC_INLINE void expand(AddInfo add_info, u8* out, size_t size) const {
+    Sha512 hash;
     Sha512::Digest block;
     WC_NO_UNROLL
     for (size_t done = 0; done < size; done += sizeof block) {
-      const auto number = static_cast<u8>(done / sizeof block + 1);
-      Sha512 inner(inner_), outer(outer_);
-      if (done != 0) inner.update(&block, sizeof block);
-      add_info(inner);
-      inner.update(&number, 1);
-      inner.finish(block);
-      outer.update(&block, sizeof block);
-      outer.finish(block);
+      next(hash, add_info, static_cast<u8>(done / sizeof block + 1), block, block);
       std::memcpy(out + done, &block, smaller(size - done, sizeof block));
     }
     wipe_local(block);
+  }
+
+  // Works out the output's block `number`, which counts from 1, from the one before.
+  template <class Hash, class AddInfo>
+  WC_INLINE void next(Hash& hash, AddInfo add_info, u8 number, const Sha512::Digest& before,
+                      Sha512::Digest& block) const {
+    hash.start(inner_, Sha512::kBlockBytes);
+    if (number != 1) hash.update(&before, sizeof before);
+    add_info(hash);
+    hash.update_with_number(number, 1);
+    hash.finish(block);
+    hash.start(outer_, Sha512::kBlockBytes);
+    hash.update(&block, sizeof block);
+    hash.finish(block);
   }
 
  private:

@@ -20,6 +20,7 @@ WC_INLINE void wipe_local(T& secret) {
 class Sha512 {
  public:
   static constexpr size_t kBlockBytes = 128, kDigestBytes = 64;
+  static constexpr u32 kRounds = 80;
 
   // It starts as the fractional parts of the square roots of the first 8 primes.
   struct State {
@@ -33,16 +34,18 @@ class Sha512 {
     [[nodiscard]] WC_INLINE const u8* bytes() const { return reinterpret_cast<const u8*>(words); }
   };
 
-  WC_INLINE Sha512() : size_(0) {}
-
-  // Goes on from the state after one block.
-  WC_INLINE explicit Sha512(const State& state) : state_(state), size_(kBlockBytes) {}
-
+  Sha512() = default;
   Sha512(const Sha512&) = delete;
   Sha512& operator=(const Sha512&) = delete;
   WC_INLINE ~Sha512() { wipe_local(*this); }
 
   [[nodiscard]] WC_INLINE const State& state() const { return state_; }
+
+  // Starts again, from the state after `size` bytes in whole blocks.
+  WC_INLINE void start(const State& state, u32 size) {
+    state_ = state;
+    size_ = size;
+  }
 
   WC_OUT_OF_LINE void update(const void* data, size_t size) {
     for (const u8* next = static_cast<const u8*>(data); size != 0;) {
@@ -54,6 +57,9 @@ class Sha512 {
       if (used + part == kBlockBytes) compress();
     }
   }
+
+  // Its `size` lowest bytes, the lowest first.
+  WC_INLINE void update_with_number(u64 number, u32 size) { update(&number, size); }
 
   WC_OUT_OF_LINE void finish(Digest& digest) {
     const size_t used = size_ % kBlockBytes, shift = 8 * (used % 8);
@@ -70,30 +76,9 @@ class Sha512 {
     for (int i = 0; i < 8; i++) digest.words[i] = big_endian(state_.words[i]);
   }
 
- private:
-  static WC_INLINE u64 big_endian(u64 x) {
-#ifdef __CUDA_ARCH__
-    return u64{reverse_bytes(static_cast<u32>(x))} << 32 | reverse_bytes(static_cast<u32>(x >> 32));
-#else
-    return __builtin_bswap64(x);
-#endif
-  }
-
-  static WC_INLINE u64 rotr(u64 x, int bits) { return x >> bits | x << (64 - bits); }
-
-  // Round t of 16. The working variables stay where they are, and their names move back by one each round.
-  static WC_INLINE void round(u64 (&v)[8], int t, u64 constant_and_word) {
-    const auto at = [&](int name) WC_LAMBDA -> u64& { return v[(name - t) & 7]; };
-    const u64 a = at(0), b = at(1), c = at(2), e = at(4), f = at(5), g = at(6);
-    const u64 t1 =
-        at(7) + constant_and_word + (g ^ (e & (f ^ g))) + (rotr(e, 14) ^ rotr(e, 18) ^ rotr(e, 41));
-    at(3) += t1;
-    at(7) = t1 + (rotr(a, 28) ^ rotr(a, 34) ^ rotr(a, 39)) + (b ^ ((a ^ b) & (b ^ c)));
-  }
-
-  WC_OUT_OF_LINE void compress() {
+  static WC_INLINE u64 constant(u32 t) {
     // The fractional parts of the cube roots of the first 80 primes.
-    static constexpr u64 kConstants[80] = {
+    static constexpr u64 kConstants[kRounds] = {
         0x428a2f98d728ae22, 0x7137449123ef65cd, 0xb5c0fbcfec4d3b2f, 0xe9b5dba58189dbbc, 0x3956c25bf348b538,
         0x59f111f1b605d019, 0x923f82a4af194f9b, 0xab1c5ed5da6d8118, 0xd807aa98a3030242, 0x12835b0145706fbe,
         0x243185be4ee4b28c, 0x550c7dc3d5ffb4e2, 0x72be5d74f27b896f, 0x80deb1fe3b1696b1, 0x9bdc06a725c71235,
@@ -110,22 +95,50 @@ class Sha512 {
         0xd186b8c721c0c207, 0xeada7dd6cde0eb1e, 0xf57d4f7fee6ed178, 0x06f067aa72176fba, 0x0a637dc5a2c898a6,
         0x113f9804bef90dae, 0x1b710b35131c471b, 0x28db77f523047d84, 0x32caab7b40c72493, 0x3c9ebe0a15c9bebc,
         0x431d67c49c100d4c, 0x4cc5d4becb3e42b6, 0x597f299cfc657e2a, 0x5fcb6fab3ad6faec, 0x6c44198c4a475817};
+    return kConstants[t];
+  }
+
+  // Round t of 16. The working variables stay where they are, and their names move back by one each round.
+  static WC_INLINE void round(u64 (&v)[8], int t, u64 constant_and_word) {
+    const auto at = [&](int name) WC_LAMBDA -> u64& { return v[(name - t) & 7]; };
+    const u64 a = at(0), b = at(1), c = at(2), e = at(4), f = at(5), g = at(6);
+    const u64 t1 =
+        at(7) + constant_and_word + (g ^ (e & (f ^ g))) + (rotr(e, 14) ^ rotr(e, 18) ^ rotr(e, 41));
+    at(3) += t1;
+    at(7) = t1 + (rotr(a, 28) ^ rotr(a, 34) ^ rotr(a, 39)) + (b ^ ((a ^ b) & (b ^ c)));
+  }
+
+  // Replaces word t of the schedule's last 16 with the next, and gives that.
+  static WC_INLINE u64 extend(u64 (&w)[16], int t) {
+    const u64 x = w[(t + 1) % 16], y = w[(t + 14) % 16];
+    return w[t] +=
+           (rotr(x, 1) ^ rotr(x, 8) ^ x >> 7) + w[(t + 9) % 16] + (rotr(y, 19) ^ rotr(y, 61) ^ y >> 6);
+  }
+
+ private:
+  static WC_INLINE u64 big_endian(u64 x) {
+#ifdef __CUDA_ARCH__
+    return u64{reverse_bytes(static_cast<u32>(x))} << 32 | reverse_bytes(static_cast<u32>(x >> 32));
+#else
+    return __builtin_bswap64(x);
+#endif
+  }
+
+  static WC_INLINE u64 rotr(u64 x, int bits) { return x >> bits | x << (64 - bits); }
+
+  WC_OUT_OF_LINE void compress() {
     u64 v[8], w[16];
     WC_UNROLL
     for (int i = 0; i < 8; i++) v[i] = state_.words[i];
     WC_UNROLL
     for (int t = 0; t < 16; t++) {
       w[t] = big_endian(block_[t]);
-      round(v, t, kConstants[t] + w[t]);
+      round(v, t, constant(t) + w[t]);
     }
     WC_NO_UNROLL
-    for (int first = 16; first < 80; first += 16) {
+    for (u32 first = 16; first < kRounds; first += 16) {
       WC_UNROLL
-      for (int t = 0; t < 16; t++) {
-        const u64 x = w[(t + 1) % 16], y = w[(t + 14) % 16];
-        w[t] += (rotr(x, 1) ^ rotr(x, 8) ^ x >> 7) + w[(t + 9) % 16] + (rotr(y, 19) ^ rotr(y, 61) ^ y >> 6);
-        round(v, t, kConstants[first + t] + w[t]);
-      }
+      for (int t = 0; t < 16; t++) round(v, t, constant(first + t) + extend(w, t));
     }
     WC_UNROLL
     for (int i = 0; i < 8; i++) state_.words[i] += v[i];
@@ -136,7 +149,7 @@ class Sha512 {
 
   State state_;
   u64 block_[16] = {};
-  u64 size_;
+  u64 size_ = 0;
 };
 
 }  // namespace warpcipher

@@ -52,6 +52,10 @@ bool has_mixed_kernels(const Algorithm& algorithm, const Kind& kind) {
   return uses_aes(algorithm, kind) && (&kind == &kMessages || &kind == &kChunks || &kind == &kBatches);
 }
 
+bool is_spread(const Algorithm& algorithm, const Kind& kind) {
+  return has_mixed_kernels(algorithm, kind) || (uses_aes(algorithm, kind) && &kind == &kItems);
+}
+
 bool varies_with_tables(const Algorithm& algorithm, const Kind& kind) {
   return uses_aes(algorithm, kind) || (&kind == &kSearches && algorithm.name.starts_with("aes"));
 }
@@ -81,10 +85,16 @@ void report(const Worker& worker, const std::string& part) {
 }
 
 void reach_every_kernel(size_t large) {
-  constexpr std::pair<const char*, Choice> kCodePaths[] = {
-      {"tables", leads_family},       {"small-tables", varies_with_tables},      {"no-tables", uses_aes},
-      {"mixed", has_mixed_kernels},   {"small-tables,mixed", has_mixed_kernels}, {"no-clmad", hashes},
-      {"no-tables,no-clmad", hashes}, {"small-tables,no-clmad", hashes}};
+  constexpr std::pair<const char*, Choice> kCodePaths[] = {{"tables", leads_family},
+                                                           {"bulk", is_spread},
+                                                           {"small-tables,bulk", varies_with_tables},
+                                                           {"no-tables", uses_aes},
+                                                           {"mixed", has_mixed_kernels},
+                                                           {"small-tables,mixed", has_mixed_kernels},
+                                                           {"no-clmad", hashes},
+                                                           {"no-clmad,bulk", hashes},
+                                                           {"no-tables,no-clmad", hashes},
+                                                           {"small-tables,no-clmad,bulk", hashes}};
   Worker worker{0, Rng(1), Secrets(1), Workspace(0)};
   for (const bool is_ragged : {false, true}) {
     for (const auto& [code_path, is_chosen] : kCodePaths) {
@@ -124,7 +134,8 @@ void use_tables(u64 secrets_seed, size_t large) {
   launch_flawed_kernel(
       Buffer(worker.workspace, Where::kGpu, kLookUps, 0, worker.secrets.text(kLookUps)).data(), kLookUps);
   for (const bool is_small : {false, true})
-    run_each(worker, is_small ? "small-tables" : "", uses_aes, is_small ? 5003 : 16384, is_small);
+    run_each(worker, is_small ? "small-tables,bulk" : "bulk", uses_aes, is_small ? 5003 : 16384, is_small);
+  run_each(worker, "", is_spread, 5003, false);
   for (const char* code_path : {"mixed", "small-tables,mixed"})
     run_each(worker, code_path, has_mixed_kernels, 16384, false);
   run_each(worker, "", streams_past_tables, large, false);

@@ -20,7 +20,7 @@ def job(arrays, count, place):
 
 @pytest.mark.emulated
 @pytest.mark.parametrize(("place", "launches"), [(gpu.Array, 3), (gpu.pinned, 4)])
-@pytest.mark.parametrize("count", [2, 200])
+@pytest.mark.parametrize("count", [20, 200])
 def test_the_launches_do_not_grow_with_the_count(arrays, key, count, place, launches):
     texts, sealed, status = job(arrays, count, place)
     assert emulator.count("launches", lambda: wc.seal_many(texts, key, out=sealed))[0] == launches
@@ -28,6 +28,16 @@ def test_the_launches_do_not_grow_with_the_count(arrays, key, count, place, laun
         emulator.count("launches", lambda: wc.unseal_many(sealed, key, out=texts, status=status))[0]
         == launches
     )
+
+
+@pytest.mark.emulated
+def test_scratch_memory_does_not_grow_past_a_window(arrays, key):
+    """An emulated window has 4,096 chunks, and an item's state takes over 1.5 KB."""
+    count = 3 * 4096
+    texts, store = (arrays.rows(gpu.Array, [bytes(width)] * count) for width in (1, 73))
+    with emulator.controls(gpu_room=7 << 20):
+        wc.seal_many(wc.Rows(texts), key, out=wc.Rows(store), device="cuda")
+    assert wc.unseal_many(arrays.read(store)[::1000], key) == [b"\0"] * 13
 
 
 @pytest.mark.emulated

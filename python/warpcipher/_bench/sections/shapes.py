@@ -25,6 +25,7 @@ def rows(bench: Bench) -> Iterator[Row | Skipped]:
         yield from shapes.blocks_over_pcie(2048, 32 * _KIB, "32 KiB")
         yield from shapes.blocks_over_pcie(256, 2 * _MIB, "2 MiB")
         yield from shapes.blocks_in_gpu_memory()
+        yield from shapes.ten_times_the_items()
         yield from shapes.small_calls()
         yield from shapes.odd_address()
         yield from shapes.long_aad()
@@ -97,6 +98,19 @@ class _Shapes:
         calls = self.round_trip(self.noise(count, size), self.torch.randperm(count, device="cuda"), store)
         for label, seconds in zip(labels, self.seconds(*calls), strict=True):
             yield Row(label, rate(count * size, seconds), "GB/s")
+
+    def ten_times_the_items(self, count: int = 20_000, size: int = _KIB) -> Iterator[Row]:
+        """The larger call takes several windows."""
+        if not self.bench.wants(label := f"{10 * count:,} items of 1 KiB, sealed and unsealed, GPU memory"):
+            return
+
+        def both_ways(count: int) -> Callable[[], object]:
+            cache, store = self.noise(count, size), Rows(self.noise(count, sealed_size(size, self.key)))
+            evict, restore = self.round_trip(cache, self.torch.randperm(count, device="cuda"), store)
+            return lambda: (evict(), restore())
+
+        many, few = self.seconds(both_ways(10 * count), both_ways(count))
+        yield Row(label, many * 1e6, "µs", few * 1e6, "a tenth as many")
 
     def small_calls(self, count: int = 200) -> Iterator[Row]:
         key, data, status = self.key, self.noise(size := 64 * _KIB), self.noise(1)

@@ -106,8 +106,8 @@ struct GcmKernel {
   }
 
   // One lane writes or checks a chunk's tag. If that is wrong, it calls reject(the chunk's number).
-  template <class Reject>
-  static WC_INLINE void finish_chunk(const Form& form, const Uint128& h, const Task& chunk, Uint128 hash,
+  template <class Masker, class Reject>
+  static WC_INLINE void finish_chunk(const Masker& form, const Uint128& h, const Task& chunk, Uint128 hash,
                                      Reject reject) {
     hash = ghash::multiply<Carryless>(hash ^ ghash::length_block(0, chunk.size), h);
     const Block tag = to_block(hash) ^ form.apply_one(to_block(chunk.chunk_counter(1)));

@@ -8,15 +8,6 @@
 
 namespace warpcipher::kernels {
 
-// A lane that derives a key needs most of 128 registers.
-inline constexpr LaunchShape kItemHeaderShape = {128, 4, 4};
-
-// Beside GHASH, a lane holds its item's round keys. Sixteen warps still saturate shared memory.
-inline constexpr LaunchShape kItemChunkShape = {512, 1, 0};
-
-// Enough loads in flight to fill PCIe, and few enough to leave the multiprocessors to other streams.
-inline constexpr LaunchShape kItemCopyShape = {256, 4, 0};
-
 // Writes or checks each item's header, and prepares its round keys and its powers of H.
 template <class Carryless>
 struct ItemHeaderKernel {
@@ -26,7 +17,7 @@ struct ItemHeaderKernel {
 
   template <class Thread>
   static WC_INLINE void run(const Thread& thread, const Arguments& window) {
-    if (thread_rank(thread) == 0) *window.claimed_units = 0;
+    if (thread_rank(thread) == 0) *window.count = 0;
     for (u32 item = thread_rank(thread); item < window.units.items; item += threads_in_grid(thread)) {
       gpu::ItemState& state = window.states[item];
       state.has_bad_chunk = 0;
@@ -94,10 +85,10 @@ struct ItemChunkKernel {
     using Gcm = GcmKernel<Form, Carryless>;
     typename Form::Keys keys{};
     const Form form(thread, keys);
-    const u32 rounds = window.task.key.size / 4 + 6;
+    const u32 rounds = window.task.key.aes_rounds();
     WC_NO_UNROLL
     for (u32 unit = warp_rank(thread); unit < window.units.count;
-         unit = warps_in_grid(thread) + claim(thread, window.claimed_units, 1)) {
+         unit = warps_in_grid(thread) + claim(thread, window.count, 1)) {
       const auto [item, number] = window.units.at(unit);
       gpu::ItemState& state = window.states[item];
       if (state.header_status != WARPCIPHER_ITEM_OK) continue;

@@ -60,31 +60,45 @@ struct ItemTask {
   // An item's salt is the start of SHA-512(seed ‖ LE64(its number)). Each task has a fresh seed.
   u8 seed[32] = {};
 
-  [[nodiscard]] WC_INLINE const Places& texts() const { return seals ? in : out; }
+  struct Item {
+    Place in, out, context;
+    u8 status;  // as far as its places tell
+  };
+
+  [[nodiscard]] WC_INLINE Item item(u64 number) const {
+    const Place from = in.at(number), to = out.at(number);
+    const u8 status = !from.exists || !to.exists                    ? WARPCIPHER_ITEM_BAD_INDEX
+                      : !seals && from.size != sealed_size(to.size) ? WARPCIPHER_ITEM_NOT_AUTHENTIC
+                                                                    : WARPCIPHER_ITEM_OK;
+    return {from, to, contexts.at(number), status};
+  }
+
+  template <class Hash>
+  WC_INLINE void make_salt(Hash& hash, u64 number, Sha512::Digest& salt) const {
+    hash.start({}, 0);
+    hash.update(seed, sizeof seed);
+    hash.update_with_number(number, sizeof number);
+    hash.finish(salt);
+  }
 
   // Writes or checks an item's header. If it is good, this calls use(header, chunks). Gives the
   // item's status so far.
   template <class Use>
-  WC_INLINE u8 start(u64 item, Use use) const {
-    const Place from = in.at(item), to = out.at(item), context = contexts.at(item);
-    if (!from.exists || !to.exists) return WARPCIPHER_ITEM_BAD_INDEX;
-    if (!seals && from.size != sealed_size(to.size)) return WARPCIPHER_ITEM_NOT_AUTHENTIC;
-
+  WC_INLINE u8 start(u64 number, Use use) const {
+    const Item given = item(number);
+    if (given.status != WARPCIPHER_ITEM_OK) return given.status;
     Sha512::Digest salt{};
     if (seals) {
       Sha512 hash;
-      hash.update(seed, sizeof seed);
-      hash.update(&item, sizeof item);
-      hash.finish(salt);
+      make_salt(hash, number, salt);
     }
-    const Header header(key, seals ? salt.bytes() : from.near, context.near, context.size);
+    const Header header(key, seals ? salt.bytes() : given.in.near, given.context.near, given.context.size);
     if (seals) {
-      header.store(to.near);
-    } else if (!header.matches(from.near)) {
+      header.store(given.out.near);
+    } else if (!header.matches(given.in.near)) {
       return WARPCIPHER_ITEM_NOT_AUTHENTIC;
     }
-    use(header, Chunks{from.near + (seals ? 0 : kHeaderSize), to.near + (seals ? kHeaderSize : 0),
-                       seals ? from.size : to.size, to_number(read_block(header.nonce(), kGcmNonceSize))});
+    use(header, chunks(given, to_number(read_block(header.nonce(), kGcmNonceSize))));
     return WARPCIPHER_ITEM_OK;
   }
 
@@ -106,6 +120,11 @@ struct ItemTask {
       return task;
     }
   };
+
+  [[nodiscard]] WC_INLINE Chunks chunks(const Item& item, Uint128 nonce) const {
+    return {item.in.near + (seals ? 0 : kHeaderSize), item.out.near + (seals ? kHeaderSize : 0),
+            seals ? item.in.size : item.out.size, nonce};
+  }
 };
 
 }  // namespace warpcipher

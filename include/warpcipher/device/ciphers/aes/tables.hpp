@@ -13,8 +13,9 @@
 
 namespace warpcipher {
 
-// The tables and the round functions. The caller holds the round keys.
-template <Direction kWay, bool kSmall>
+// The tables and the round functions. The caller holds the round keys. In filling them, a warp waits for
+// memory once for kTogether entries.
+template <Direction kWay, bool kSmall, u32 kTogether = 1>
 class AesTables {
   static constexpr bool kForward = kWay == Direction::kEncrypt;
   static constexpr int kTables = kSmall ? 2 : 4;
@@ -34,11 +35,14 @@ class AesTables {
       : tables_(thread.shared_memory()), bank_(4 * thread.lane()) {
     static constexpr Table kTable = first_table();
     u32* words = reinterpret_cast<u32*>(thread.shared_memory());
-    for (u32 value = thread.warp(); value < 256; value += thread.warps()) {
-      const u32 column = kTable.columns[value];
+    for (u32 first = kTogether * thread.warp(); first < 256; first += kTogether * thread.warps()) {
       WC_UNROLL
-      for (int t = 0; t < kTables; t++)
-        words[start_of(t) / 4 + value * 32 + thread.lane()] = rotate_left(column, 8 * t);
+      for (u32 i = 0; i < kTogether; i++) {
+        const u32 value = first + i, column = kTable.columns[value];
+        WC_UNROLL
+        for (int t = 0; t < kTables; t++)
+          words[start_of(t) / 4 + value * 32 + thread.lane()] = rotate_left(column, 8 * t);
+      }
     }
     thread.barrier();
   }
