@@ -143,6 +143,15 @@ def parquet_bomb():
     table()
 
 
+def large_ordered_dictionary():
+    import pyarrow as pa
+
+    from warpcipher import columns
+
+    values = pa.DictionaryArray.from_arrays([0], [bytes([n]) * (1 << 20) for n in range(17)], ordered=True)
+    call(columns.encrypt, pa.table({"a": values}), SECRET, names=["a"], threads=1)
+
+
 def many_items():
     rows = wc.Rows(memoryview(unreadable(2**32 + 1)).cast("B", (2**32 + 1, 1)))
     call(wc.seal_many, rows, SECRET)
@@ -213,6 +222,10 @@ CASES = {
     "an id in a table": ("1 bad_length", lambda: table(f"id,data\n{ACCENTS},00\n", status=1)),
     "a line of a table": ("longer than 16 MiB", lambda: huge("in", b"id,data\n" + b"a" * 300) and table()),
     "a Parquet row's text and bytes": ("more than 16 MiB", parquet_bomb),
+    "the dictionaries that a table's encrypted columns record": (
+        "too many categories",
+        large_ordered_dictionary,
+    ),
     "a table's columns, or a JSON line's keys": (
         "more than 1,000 keys",
         lambda: table('{"id":"a","data":""' + "".join(f',"{n}":0' for n in range(200_000)) + "}\n"),
