@@ -126,4 +126,4 @@ def starts_with_any(array: pa.Array, first_bytes: bytes) -> Flags:
     if not any(byte in firsts for byte in first_bytes):
         return np.zeros(len(array), bool)
     found = firsts.translate(bytes(byte in first_bytes for byte in range(256)))
-    return np.frombuffer(found, bool) & (offsets[1:] > offsets[:-1])
+    return np.asarray(np.frombuffer(found, bool) & (offsets[1:] > offsets[:-1]))
