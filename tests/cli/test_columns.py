@@ -35,7 +35,7 @@ def test_csv_comes_back_byte_for_byte(run):
     assert run("decrypt", *CHOICE, input=secret).stdout == CSV
 
 
-@pytest.mark.parametrize("table", [b'email\na@x.org\n""\nb@x.org\n""\n', b"id,email\n,\n1,a@x.org\n,\n"])
+@pytest.mark.parametrize("table", [b'email\na@x.org\n""\nb@x.org\n""\n', b",email\n,\n1,a@x.org\n,\n"])
 def test_a_row_of_nulls_is_kept_and_a_blank_line_is_none(run, table):
     secret = run("encrypt", "--names", "email", input=table + b"\n").stdout
     assert run("decrypt", "--names", "email", input=secret).stdout == table
@@ -77,6 +77,15 @@ def test_parquet_of_every_type_comes_back_with_its_schema(run, rng, tmp_path):
         for name, kind in zip(table.column_names, table.schema.types, strict=True):
             values = getattr(kind, "value_type", kind)
             assert back[name].cast(values).equals(table[name].cast(values)), name
+
+
+@pytest.mark.parametrize("name", ["note", "at"])
+def test_a_time_keeps_its_zone(run, tmp_path, name):
+    duckdb.sql(f"copy (select 'x' note, '12:00:00+00'::timetz as \"at\") to '{tmp_path}/given.parquet'")
+    run("encrypt", "--names", name, "-o", "secret.parquet", "given.parquet")
+    run("decrypt", "-o", "back.parquet", "secret.parquet")
+    assert duckdb.sql(f"select \"at\"::text from '{tmp_path}/back.parquet'").fetchall() == [("12:00:00+00",)]
+    assert not pq.read_schema(tmp_path / "back.parquet").metadata
 
 
 def test_a_bound_table_survives_a_change_of_format(run, tmp_path):

@@ -6,6 +6,8 @@ import io
 import json
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -73,6 +75,19 @@ def test_an_object_that_became_text_still_decrypts(form):
     assert json.loads(row["up"])["body"] == "secret"
 
 
+def test_a_message_in_a_struct_is_replaced_where_it_lies():
+    at = pa.field("at", pa.int8(), nullable=False)
+    kind = pa.struct([at, pa.field("in", pa.struct([pa.field("body", pa.string(), nullable=False)]))])
+    given = [{"at": 1, "in": {"body": "secret"}}, None]
+    pq.write_table(pa.table({"id": [7, 7], "up": pa.array(given, kind)}), "in")
+    chosen = [*GCM, "--data=text", *columns(data="up.in.body", iv="up.iv")]
+    warpcipher("batch", "encrypt", *chosen, "-o", "out", "in", status=1)
+    assert b"secret" not in Path("out").read_bytes()
+    warpcipher("batch", "decrypt", *chosen, "-o", "back", "out", status=1)
+    good, bad = (back := pq.read_table("back"))["up"].to_pylist()
+    assert (len(good.pop("iv")), [good, bad], back["up"].type.field("at")) == (12, given, at)
+
+
 @pytest.mark.parametrize(
     ("chosen", "message"),
     [
@@ -133,6 +148,39 @@ def test_exports_load_with_no_options(export):
     assert (rows[2]["rxpk"], no_frame["status"]) == ([{"freq": 868.3, "data": uplink(70_003)}], "missing")
     built = rows_of(lorawan(export(), DOWNLINKS, "--downlink", status=1))
     assert [row["status"] for row in built] == ["used_fcnt", "ok"]
+
+
+FROM_GATEWAY = {"data": {"message": {"raw_payload": uplink(70_001)}}}
+TO_APPLICATION = {
+    "end_device_ids": {"dev_addr": f"{address:08X}"},
+    "uplink_message": {"f_cnt": 9, "frm_payload": uplink(9, slice(9, -4))},
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "row"),
+    [
+        ("parquet", FROM_GATEWAY),
+        ("parquet", {"result": TO_APPLICATION}),
+        ("jsonl", {"result": FROM_GATEWAY}),
+        ("jsonl", {"data": TO_APPLICATION}),
+    ],
+)
+def test_the_things_stacks_wrappers_and_structs_are_entered(form, row):
+    Path("jsonl").write_bytes(lines(row))
+    pq.write_table(pa.Table.from_pylist([row]), "parquet")
+    assert rows_of(lorawan(things(), b"", "--format=jsonl", form))[0]["payload"] == b"open".hex()
+
+
+def test_a_device_that_has_not_joined_is_left_out():
+    Path("fleet").write_bytes(lines({"deviceActivation": None}, {"ids": {"device_id": "new"}}, things()))
+    (row,) = rows_of(warpcipher("lorawan", "--keys", "fleet", input=lines(FROM_GATEWAY)))
+    assert (row["id"], row["status"]) == ("door", "ok")
+
+
+def test_a_lacking_column_is_called_by_its_role():
+    assert "has no column `frame`." in lorawan(things(), b"note\nx\n", status=2).stderr
+    assert "or `app_s_key`." in lorawan({"dev_addr": "00000001"}, b"frame\n", status=2).stderr
 
 
 @pytest.mark.parametrize("export", [chirpstack, things])

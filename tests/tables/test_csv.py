@@ -130,7 +130,8 @@ def test_a_bom_below_the_header_is_text(read):
 
 
 def test_a_column_with_no_name_is_kept(convert):
-    assert convert(",id,data\n0,a,00\n", "csv") == b"column 1,id,data\n0,a,00\n"
+    assert convert(",,id,data,column 5\n0,1,a,00,\n", "csv") == b",,id,data,column 5\n0,1,a,00,\n"
+    assert convert(",id,data\n0,a,00\n", "jsonl") == b'{"column 1":"0","id":"a","data":"00"}\n'
 
 
 def test_a_name_may_have_two_lines(read):

@@ -62,6 +62,12 @@ def test_every_type_has_a_form_in_csv(convert):
     )
 
 
+def test_a_duration_has_its_unit_in_text(convert):
+    content = parquet(pa.table({"id": ["a", "b"], "data": pa.array([1500, None], pa.duration("ms"))}))
+    assert convert(content, "csv") == b"id,data\na,1500 ms\nb,\n"
+    assert convert(content, "jsonl") == b'{"id":"a","data":"1500 ms"}\n{"id":"b","data":null}\n'
+
+
 def test_json_keeps_its_types_where_a_column_has_one(convert):
     lines = (
         '{"id":"007","data":"","n":1,"x":1,"b":true,"long":18446744073709551617,"mixed":1}\n'

@@ -77,6 +77,8 @@ def as_text(column: pa.Array, encoding: str = "hex") -> pa.Array:
         return recode(as_bytes(column), f"to_{encoding}").view(pa.string())
     if types.is_nested(column.type):
         return null_unless(as_json(column, encoding), valid(column))
+    if types.is_duration(column.type):
+        return null_unless(join(column.cast(pa.string()), f" {column.type.unit}"), valid(column))
     try:
         return column if column.type == pa.string() else column.cast(pa.string())
     except pa.ArrowException:

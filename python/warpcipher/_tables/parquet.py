@@ -1,7 +1,7 @@
 """Parquet, a few MiB at a time, however large its row groups are. Arrow's module for it is slow to load."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ _FIRST_ROWS = 16
 _TOO_LONG = f"more than {LONGEST_LINE // MIB} MiB, which is the limit."
 # Copies of the schema that their readers trust over the file's own, and so would hide added columns.
 _SCHEMA_COPIES = (b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
+_UTC_TIMES = b"warpcipher.utc_times"  # in metadata, while they are encrypted; Arrow's type does not say it
 _ROW_GROUP_SIZE = 16 * MIB
 _MOST_PARTS = 1000
 _DICTIONARY = 1 << 16  # bytes; a column of many values leaves it early, since it is slow to build
@@ -51,6 +52,7 @@ class ParquetReader:
         self.fields = dict(zip(self.names, self.file.schema_arrow, strict=True))
         given = self.file.metadata.metadata or {}
         self.metadata = {key: value for key, value in given.items() if key not in _SCHEMA_COPIES}
+        self.has_utc_times = bool(self.metadata.pop(_UTC_TIMES, None)) or _has_utc_times(self.file.schema)
 
     def blocks(self, threads: int) -> Iterator[tuple[pa.RecordBatch, int]]:
         """At least one, each with the number of rows before it."""
@@ -141,7 +143,10 @@ class ParquetWriter:
         schema = self._amend(_schema_like(self._like, rows, given) if self._like else schema)
         options = self._options = _options_like(self._like, schema) if self._like else {}
         random = {field.name for field in schema if is_bytes(field)}  # by which nobody filters
-        others = [leaf.path for leaf in _leaves(schema, options) if leaf.path not in random]
+        leaves = _leaves(schema, options)
+        if self._like and self._like.has_utc_times and not _has_utc_times(leaves):
+            schema = schema.with_metadata((schema.metadata or {}) | {_UTC_TIMES: b"true"})
+        others = [leaf.path for leaf in leaves if leaf.path not in random]
         options.update(use_dictionary=others, write_statistics=others, dictionary_pagesize_limit=_DICTIONARY)
         options.update(schema=schema, write_page_index=False)
         return options
@@ -204,7 +209,7 @@ def _options_like(reader: ParquetReader, schema: pa.Schema) -> dict[str, Any]:
     options: dict[str, Any] = {
         "use_deprecated_int96_timestamps": any(leaf.physical_type == "INT96" for leaf in leaves)
         and all(kind["Type"] != "Timestamp" for kind in kinds),
-        "write_time_adjusted_to_utc": any(one["Type"] == "Time" and one["isAdjustedToUTC"] for one in kinds),
+        "write_time_adjusted_to_utc": reader.has_utc_times,
     }
     rewritten = _leaves(reader.file.schema_arrow, options)
     for old, kind, new in zip(leaves, kinds, rewritten, strict=True):
@@ -233,6 +238,10 @@ def _logical_type(leaf: pyarrow.parquet.ColumnSchema) -> dict[str, Any]:
     if kind["Type"] == "Int" and kind["isSigned"] and kind["bitWidth"] >= 32:
         return {"Type": "None"}
     return {key: value for key, value in kind.items() if "converted_type" not in key}
+
+
+def _has_utc_times(leaves: Iterable[pyarrow.parquet.ColumnSchema]) -> bool:
+    return any(kind["Type"] == "Time" and kind["isAdjustedToUTC"] for kind in map(_logical_type, leaves))
 
 
 def _type_for(column: pa.Array) -> pa.DataType:

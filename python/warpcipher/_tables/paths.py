@@ -1,4 +1,4 @@
-"""Columns that a command finds by a name of the user's choice, or by a dotted path into JSON."""
+"""Columns that a command finds by a name of the user's choice, or by a dotted path into JSON or a struct."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def with_roles(rows: Rows, layout: Layout) -> Rows:
     def find(columns: Columns, path: str, in_text: bool) -> pa.Array | None:
         name, rest = _first_step(columns, path)
         if rest and id(parent := columns[name]) not in parsed:
-            parsed[id(parent)] = _members(parent) if in_text or is_json(parent) else {}
+            parsed[id(parent)] = _members(parent) if in_text or parent.type != pa.string() else {}
         return find(parsed[id(parent)], rest, False) if rest else columns.get(name)
 
     roles = {}
@@ -38,7 +38,15 @@ def with_roles(rows: Rows, layout: Layout) -> Rows:
 def put(columns: Columns, path: str, value: pa.Array, encoding: str) -> None:
     """Replaces or adds what lies at the path."""
     name, rest = _first_step(columns, path)
-    if rest:
+    if rest and pa.types.is_struct((parent := columns[name]).type):
+        put(inner := dict(given := _members(parent)), rest, value, encoding)
+        kept = {field.name: field for field in parent.type if inner[field.name] is given[field.name]}
+        fields = [kept.get(key, pa.field(key, column.type)) for key, column in inner.items()]
+        arrays = [parent.field(key) if key in kept else column for key, column in inner.items()]
+        value = pa.StructArray.from_arrays(
+            arrays, fields=fields, mask=pa.array(~(valid(parent) | valid(value)))
+        )
+    elif rest:
         text = getattr(parent := columns[name], "storage", parent)
         is_other = valid(text) & (text.type != pa.string() or ~matches(text, r"^(\{|null$|$)"))
         if text.type != pa.string() or any_of(is_other & valid(value)):
@@ -60,7 +68,9 @@ def _spelling(columns: Columns, name: str) -> str:
 
 
 def _members(column: pa.Array) -> Columns:
-    """CSV and Parquet hold an object from JSON as its text."""
+    """Of a struct, or of objects in JSON, which CSV and Parquet hold as their text."""
+    if pa.types.is_struct(column.type):
+        return dict(zip(column.type.names, column.flatten(), strict=True))
     if not isinstance(text := getattr(column, "storage", column), pa.StringArray):
         return {}
     return members(pc.if_else(starts_with_any(text, b"{"), text, "{}"), Layout(()))
@@ -72,7 +82,5 @@ def _one_item_a_row(rows: Rows, name: str) -> Rows:
         return rows
     pairs = zip(text.to_pylist(), are_several, strict=True)
     cells = [[f"[{item}]" for item in items(cell)] if is_split else [cell] for cell, is_split in pairs]
-    taken = np.repeat(np.arange(len(rows)), list(map(len, cells)))
-    columns = {key: column.take(taken) for key, column in rows.columns.items()}
-    columns[name] = json_column(pa.array(cells).flatten())
-    return replace(rows, columns=columns, numbers=rows.numbers[taken])
+    rows = rows.take(np.repeat(np.arange(len(rows)), list(map(len, cells))), rows.columns)
+    return rows.with_columns(rows.columns | {name: json_column(pa.array(cells).flatten())})

@@ -28,6 +28,10 @@ class Unreadable(Exception):
     """Some line among several cannot be read. The text goes on from "line 7 of x.csv"."""
 
 
+class Unnamed(str):
+    """What a column with no name, such as pandas' index, is called in a format that needs one."""
+
+
 @dataclass(frozen=True)
 class Notation:
     """How tables are written as text."""
@@ -68,6 +72,11 @@ class Rows:
     def with_columns(self, columns: Columns) -> "Rows":
         return replace(self, columns=columns, roles={})
 
+    def take(self, rows: Integers, names: Iterable[str]) -> "Rows":
+        """Some rows of some columns or roles."""
+        columns = {name: self.column(name).take(rows) for name in names if self.has(name)}
+        return Rows(columns, self.numbers[rows], self.table_name, self.unit)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -77,6 +86,7 @@ class Layout:
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
     chosen: Mapping[str, str] = field(default_factory=dict)  # the user's name or dotted path for a role
+    shown: Mapping[str, str] = field(default_factory=dict)  # what messages call a role
     needed: tuple[str, ...] = ()  # roles that are required because they were chosen
     exports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # where else to look for one
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # a role that will do for a required one
@@ -97,7 +107,7 @@ class Layout:
         for number, written in enumerate(header, 1):
             if number > MOST_COLUMNS:
                 raise Unreadable(f"has more than {MOST_COLUMNS:,} columns, which is the limit.")
-            name = self.name_for(written) or f"column {number}"
+            name = self.name_for(written) or Unnamed(f"column {number}")
             if names.setdefault(name, number) != number:
                 raise Unreadable(f"names columns {names[name]} and {number} alike. Rename one of them.")
         return list(names)
@@ -124,9 +134,9 @@ class Layout:
 
     def refuse(self, place: str, lacking: list[str]) -> InvalidArgument:
         """The names that were found are not shown: in a table with no header, one could be a key."""
-        absent = " or ".join(f"`{self.paths_of(role)[0]}`" for role in lacking)
-        needed = ", ".join(f"`{self.paths_of(role)[0]}`" for role in self.required)
-        return InvalidArgument(f"{place} has no column {absent}. The table needs {needed}.")
+        absent = " or ".join(f"`{self.shown.get(role, role)}`" for role in lacking)
+        needed = ", ".join(f"`{self.shown.get(role, role)}`" for role in self.required)
+        return InvalidArgument(f"{place} has no column {absent}. The table needs {needed}; see --column.")
 
 
 @lru_cache(2 * MOST_COLUMNS)

@@ -12,7 +12,7 @@ from .cells import json_objects
 from .csv_format import csv_lines
 from .parallel import in_order, in_parallel, keep_turn
 from .paths import with_roles
-from .rows import PART_SIZE, Layout, Notation, Rows
+from .rows import PART_SIZE, Layout, Notation, Rows, Unnamed
 from .table_input import TableInput
 from .text_reader import Skip, TextReader
 
@@ -76,7 +76,8 @@ class Table:
 
         def write_csv(rows: Rows) -> None:
             if not names:
-                write(*csv_lines([pa.array([name]) for name in rows.columns], self._notation))
+                header = [pa.array(["" if isinstance(name, Unnamed) else name]) for name in rows.columns]
+                write(*csv_lines(header, self._notation))
             write(*csv_lines(list(_with_columns(rows, names).columns.values()), self._notation))
 
         def write_json(rows: Rows) -> None:

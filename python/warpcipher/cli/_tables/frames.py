@@ -14,14 +14,16 @@ from ..._tables.arrays import Flags, Integers, flags, from_records, in_one_piece
 from ..._tables.cells import as_text, is_json
 from ..._tables.fields import Fields, IdIndex
 from ..._tables.outcomes import Traces
-from ..._tables.rows import Layout, fold
+from ..._tables.rows import Layout
 from ..._tables.statuses import CODES, NO_MIC
 from ..._tables.table import Table
 from .sessions import SessionTable
 
+_GATEWAY = "data.message.raw_payload"
 _BITS = ("confirmed", "ack", "adr", "pending")
-# What The Things Stack tells an application, directly and from its storage.
+# What The Things Stack tells an application. Its storage and its live data wrap that.
 _UPLINK = {
+    "uplink_message": "uplink_message",
     "frm_payload": "uplink_message.frm_payload",
     "dev_addr": "end_device_ids.dev_addr",
     "fcnt": "uplink_message.f_cnt",
@@ -35,8 +37,8 @@ class DecryptFrames(SessionTable):
         ("fcnt", "status"),
         {"phy_payload": "frame"},
         exports={
-            "frame": ("data.message.raw_payload", "data.raw_payload", "raw_payload", "rxpk.data"),
-            **{role: (path, f"result.{path}") for role, path in _UPLINK.items()},
+            "frame": (_GATEWAY, f"result.{_GATEWAY}", "data.raw_payload", "raw_payload", "rxpk.data"),
+            **{role: (path, f"result.{path}", f"data.{path}") for role, path in _UPLINK.items()},
         },
         stand_ins={"frame": "frm_payload"},
         listed="rxpk",
@@ -90,7 +92,7 @@ class DecryptFrames(SessionTable):
     def _decrypt_payloads(self, fields: Fields) -> dict[str, pa.Array]:
         """Uplinks with no frame. The Things Stack writes base64, and leaves out a counter of 0."""
         rows, statuses = fields.rows, fields.statuses
-        is_exported = any(fold(name) in ("uplinkmessage", "result") for name in rows.columns)
+        is_exported = rows.has("uplink_message")
         payloads = fields.data("frm_payload", encodings=("base64",) * is_exported)
         addresses, ports = fields.addresses(), fields.numbers("fport", 255)
         has_address, sessions = statuses.ok, self._with_addresses(fields, addresses)

@@ -44,11 +44,8 @@ def for_table(
 
 
 def _roles(layout: Layout) -> list[str]:
-    return [
-        role
-        for role in dict.fromkeys([*layout.required, *layout.optional, *layout.exports])
-        if role != "status"
-    ]
+    roles = dict.fromkeys([*layout.required, *layout.optional, *layout.exports])
+    return [role for role in roles if role not in ("status", "uplink_message")]
 
 
 def _with(layout: Layout, chosen: dict[str, str], lenient: set[str], added: str = "") -> Layout:
@@ -57,6 +54,7 @@ def _with(layout: Layout, chosen: dict[str, str], lenient: set[str], added: str 
     return replace(
         layout,
         chosen=strict,
+        shown=given,
         exports={**layout.exports, **{role: (given[role],) for role in given.keys() & lenient}},
         needed=tuple(role for role in strict if role != added),
         stand_ins={role: other for role, other in layout.stand_ins.items() if role not in strict},

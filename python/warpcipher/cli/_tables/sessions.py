@@ -69,6 +69,8 @@ class SessionTable:
 
 
 def _read_sessions(rows: Rows, encoding: str) -> Rows:
+    has_joined = are_filled(rows.column("dev_addr")) | are_filled(rows.column("app_s_key"))
+    rows = rows if has_joined.all() else rows.take(np.flatnonzero(has_joined), _EXPORTS)
     fields = Fields(rows, encoding)
     columns = {"dev_addr": pa.array(fields.addresses()), "nwk_s_key": pa.nulls(len(rows), pa.binary())}
     rows.refuse_any(~fields.statuses.ok, "has a dev_addr that is not 8 hex digits. Keep its leading zeros.")
@@ -84,9 +86,7 @@ def _read_sessions(rows: Rows, encoding: str) -> Rows:
         columns["nwk_s_key"] = from_records(network := read_keys(rows, "nwk_s_key", KEY_SIZE, encoding))
         for name in "s_nwk_s_int_key", "nwk_s_enc_key":
             given = np.flatnonzero(are_filled(rows.column(name)))
-            some = Rows(
-                {name: rows.column(name).take(given)}, rows.numbers[given], rows.table_name, rows.unit
-            )
+            some = rows.take(given, [name])
             is_1_1[given] |= (read_keys(some, name, KEY_SIZE, encoding) != network[given]).any(1)
     columns["app_s_key"] = from_records(read_keys(rows, "app_s_key", KEY_SIZE, encoding))
     ids = fields.ids()
