@@ -106,7 +106,8 @@ def _read_exactly(objects: pa.Array, keys: Columns, count: int) -> Columns:
     for row, line in enumerate(objects.to_pylist()):
         for key, value in _pairs(line.strip(_SPACE).rstrip("," + _SPACE)):
             if (cells := found.get(key)) is None:
-                _check_width(len(found) + 1, count)
+                if len(found) >= min(MOST_COLUMNS, _MOST_CELLS // count):  # then fewer lines are tried
+                    raise Unreadable(f"has more than {MOST_COLUMNS:,} keys, which is the limit.")
                 cells = found[key] = [None] * len(objects)
             if cells[row] is not None:
                 raise Unreadable(_TWICE)
@@ -134,8 +135,3 @@ def _pairs(line: str) -> list[tuple[str, str]]:
 def _value_at(text: str, start: int) -> tuple[str, int]:
     end = _DECODER.scan_once(text, start)[1]
     return text[start:end], end
-
-
-def _check_width(keys: int, count: int) -> None:
-    if keys > min(MOST_COLUMNS, _MOST_CELLS // count):  # then fewer lines are tried
-        raise Unreadable(f"has more than {MOST_COLUMNS:,} keys, which is the limit.")

@@ -33,8 +33,5 @@ class TableInput(Input):
         left = min(self._deadline - time.monotonic(), _PATIENCE_SECONDS)
         return left > 0 and bool(select.select([self._descriptor], [], [], left)[0])
 
-    def cancel(self) -> None:
-        self.cancelled = True
-
     def as_file(self) -> BinaryIO:
         return open(self._descriptor, "rb", buffering=0, closefd=False)
