@@ -46,8 +46,9 @@ def state() -> str:
     """Either "in use", or why not. The library gives it in the reason for a job's device."""
     reasons: list[str] = []
     cipher = _core.Cipher("aes-128-ecb", bytes(16), _core.AUTO, 1, 0)
+    data = bytes(512)  # a job of half that gets no estimate
     cipher.run_on_buffers(
-        _core.ENCRYPT, 0, bytes(16), None, b"", b"", 0, lambda *report: reasons.append(report[-1])
+        _core.ENCRYPT, 0, data, None, b"", b"", 0, lambda *report: reasons.append(report[-1])
     )
     verdict = reasons[0].partition("(calibration: ")[2].removesuffix(")")
     if verdict != "kept for longer jobs":
