@@ -70,7 +70,7 @@ struct SpreadItemKernel {
 #endif
   }
 
-  // Works out HKDF's first `count` blocks. Only the hash's two warps need wait for that.
+  // Works out HKDF's first `count` blocks. Only the hash's two warps call it.
   template <class Thread>
   static WC_INLINE void derive(const Thread& thread, const ItemTask& task, u64 item, u32 count,
                                Shared& shared) {
@@ -93,10 +93,11 @@ struct SpreadItemKernel {
   static WC_INLINE void run_header(const Thread& thread, const ItemTask& task, u32 item, Shared& shared) {
     static_assert(kCommitmentSize == kLanes);
     thread.barrier();
-    if (shared.item.status != WARPCIPHER_ITEM_OK || thread.warp() >= Hash<Thread>::kWarps) return;
+    if (thread.ballot(shared.item.status != WARPCIPHER_ITEM_OK) != 0) return;
     const u32 lane = thread.lane();
     const u8 stored = task.seals ? 0 : shared.item.in.near[kSaltSize + lane];
-    derive(thread, task, item, divide_up(Header::derived_size(task.key.size), Sha512::kDigestBytes), shared);
+    const u32 count = divide_up(Header::derived_size(task.key.size), Sha512::kDigestBytes);
+    Hash<Thread>::run(thread, [&]() WC_LAMBDA { derive(thread, task, item, count, shared); });
     if (thread.warp() != 0) return;
     const u8 commitment = reinterpret_cast<const u8*>(shared.derived)[task.key.size + kGcmNonceSize + lane];
     if (task.seals) {
@@ -114,7 +115,7 @@ struct SpreadItemKernel {
                                   Shared& shared) {
     const Form form(thread, shared.schedule, task.key.aes_rounds());
     if (thread.ballot(shared.item.status != WARPCIPHER_ITEM_OK) != 0) return;
-    if (thread.warp() < Hash<Thread>::kWarps) derive(thread, task, part.item, 1, shared);
+    Hash<Thread>::run(thread, [&]() WC_LAMBDA { derive(thread, task, part.item, 1, shared); });
 
     const u8* file_key = shared.derived[0].bytes();
     if (thread.index() == 0) {

@@ -110,12 +110,28 @@ class TeamSha512 {
     barrier(thread_);
   }
 
-  // For these two warps alone, which are all that the emulator has.
-  static WC_INLINE void barrier([[maybe_unused]] const Thread& thread) {
+  // The whole block calls this. The two warps run `work`, while the others only meet them at its barriers.
+  // A named barrier for two warps would do, but compute-sanitizer's racecheck then loses track of the
+  // block's.
+  template <class Work>
+  static WC_INLINE void run(const Thread& thread, Work work) {
+    if (thread.warp() < kWarps) work();
+    while (barrier(thread, false)) {
+    }
+  }
+
+  // Gives whether any thread `is_working`. The emulator's block has only the two warps.
+  static WC_INLINE bool barrier([[maybe_unused]] const Thread& thread, bool is_working = true) {
 #ifdef __CUDA_ARCH__
-    asm volatile("barrier.sync 1, %0;" : : "n"(kThreads) : "memory");
+    u32 any = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.or.pred p, 0, p; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"(u32{is_working})
+                 : "memory");
+    return any != 0;
 #else
     thread.barrier();
+    return is_working;
 #endif
   }
 
