@@ -38,7 +38,7 @@ SHAPES = [
     "SpreadItem",
 ]
 
-LARGE = str(32 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary
+LARGE = str(24 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary
 LONG = 1_000_000  # loads
 NOISE = 0.001  # of the loads. A table that crosses 128 KiB makes a difference of 0.0034
 
@@ -90,7 +90,7 @@ def print_totals(fixed: list[Launch], random: list[Launch]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder of the tests' programs")
-    options = ["--profile-from-start=off", f"--kernel-name=regex:Aes|{CONTROL}"]
+    options = ["--profile-from-start=off", f"--kernel-name=regex:Aes|OneKey|{CONTROL}"]
     fixed, random = halves(workload.profile(parser.parse_args().build, ["tables", LARGE], METRICS, *options))
     print_totals(fixed, random)
     if lines := faults(fixed, random):
