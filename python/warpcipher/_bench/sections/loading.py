@@ -164,10 +164,12 @@ class _Loading:
     def _uncached(self) -> Iterator[Row | Skipped]:
         """On a fifth of the model, since a disk may be slow."""
         part = dict(list(self.model.items())[: len(self.model) // 5])
-        with tempfile.TemporaryDirectory() as folder:
-            if os.stat(folder).st_dev == os.stat("/dev/shm").st_dev:
-                yield Skipped("loading a model that is not cached, for want of a temporary folder on a disk")
-                return
+        places = [each for each in (tempfile.gettempdir(), "/var/tmp") if _has_room(each, 2 * _size(part))]
+        disks = [each for each in places if os.stat(each).st_dev != os.stat("/dev/shm").st_dev]
+        if not disks:
+            yield Skipped("loading a model that is not cached, for want of a temporary folder on a disk")
+            return
+        with tempfile.TemporaryDirectory(dir=disks[0]) as folder:
             self.save(part, path := Path(folder, "sealed"), sync=True)
             with path.open("rb") as file:
                 evict = partial(os.posix_fadvise, file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
