@@ -38,7 +38,7 @@ SHAPES = [
     "SpreadItem",
 ]
 
-LARGE = str(24 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary
+LARGE = str(32 << 20)  # it fills an H100, and there is too little for the mixed kernels, whose loads vary
 LONG = 1_000_000  # loads
 NOISE = 0.001  # of the loads. A table that crosses 128 KiB makes a difference of 0.0034
 

@@ -130,8 +130,9 @@ def test_a_small_call_does_not_read_the_file(file):
 def test_verbose_names_a_damaged_file_and_otherwise_it_is_silent(file, tmp_path, key):
     file.write_text("nonsense")
     key.save(tmp_path / "key")
-    assert warpcipher("seal", "-k", tmp_path / "key", input=b"abc").stderr == ""
-    assert "(calibration: damaged)" in warpcipher("seal", "-v", "-k", tmp_path / "key", input=b"abc").stderr
+    words, data = ("seal", "-k", tmp_path / "key"), bytes(1000)
+    assert warpcipher(*words, input=data).stderr == ""
+    assert "(calibration: damaged)" in warpcipher(*words, "-v", input=data).stderr
 
 
 @pytest.mark.parametrize(("cache", "folder"), [("{}/xdg", "xdg"), ("", ".cache"), ("relative", ".cache")])

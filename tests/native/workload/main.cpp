@@ -71,7 +71,12 @@ bool has_persistent_blocks(const Algorithm& algorithm, const Kind& kind) {
 
 // Only in ECB do fixed secrets make all the lanes look up one entry.
 bool streams_past_tables(const Algorithm& algorithm, const Kind& kind) {
-  return has_persistent_blocks(algorithm, kind) || (algorithm.name == "aes-128-ecb" && &kind == &kMessages);
+  return &kind != &kPages &&
+         (has_persistent_blocks(algorithm, kind) || (algorithm.name == "aes-128-ecb" && &kind == &kMessages));
+}
+
+bool has_xts_pages(const Algorithm& algorithm, const Kind& kind) {
+  return &kind == &kPages && algorithm.name == "aes-128-xts";
 }
 
 bool has_long_rows(const Algorithm& algorithm, const Kind& kind) {
@@ -139,6 +144,7 @@ void use_tables(u64 secrets_seed, size_t large) {
   for (const char* code_path : {"mixed", "small-tables,mixed"})
     run_each(worker, code_path, has_mixed_kernels, 16384, false);
   run_each(worker, "", streams_past_tables, large, false);
+  run_each(worker, "", has_xts_pages, large / 4, false);  // more would take the mixed kernel
 }
 
 void run(const std::string& command, const std::vector<u64>& numbers) {
