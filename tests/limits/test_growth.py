@@ -19,6 +19,7 @@ from support.commands import python
 from support.native import GOLDEN
 from warpcipher import hazmat
 from warpcipher.cli import _main
+from warpcipher.cli._tables import address_space
 
 MIB = 1 << 20
 NOISE = 8 * MIB
@@ -86,6 +87,7 @@ def folder(files):
 
 def table(words, header, line, keys=False):
     def prepare(rows):
+        address_space._MALLOC_SETTINGS.clear()  # which would replace this test's fixed threshold
         Path("sessions.csv").write_text(f"dev_addr,nwk_s_key,app_s_key\n{SESSION}\n")
         Path("in").write_text("id,data\n0,00\n")
         with open("keys.csv" if keys else "in", "w") as file:
