@@ -98,7 +98,8 @@ def targets(stored: StoredRun) -> str:
 
 
 def losses(stored: StoredRun) -> str:
-    rows = [row for row in stored.rows(_RACES) if row.baseline is not None and row.score < 0.995]
+    races = stored.rows(_RACES) + stored.rows("loading", "^load_file, first")
+    rows = [row for row in races if row.baseline is not None and row.score < 0.995]
     return _races(rows) if rows else "No peer was faster in this run."
 
 
@@ -209,6 +210,17 @@ def batches(stored: StoredRun) -> str:
     return _table(["algorithm", "GPU memory", "share of its limit", "CPU"], lines)
 
 
+def against_polars(stored: StoredRun) -> str:
+    rows = stored.rows("tables", "against polars$")
+    works = grouped(rows, lambda row: row.name.rsplit(", ", 2)[0])
+    heads = dict.fromkeys(row.name.split(", ")[2] for row in rows)
+    lines = [
+        [name, *(f"{wording.figure(row)} ({wording.ratio(row)})" for row in some)]
+        for name, some in works.items()
+    ]
+    return _table(["work", *heads], lines)
+
+
 def batch_crossovers(stored: StoredRun) -> str:
     times: dict[str, dict[float, float]] = {}
     for row in stored.rows("batch"):
@@ -259,7 +271,7 @@ def pcie(stored: StoredRun) -> str:
 
 def headline(stored: StoredRun) -> str:
     claims = (
-        ("seals data in GPU memory at {} GB/s", 1, "gpu", "^seal,"),
+        ("seals data in GPU memory at {} GB/s", 1, "gpu", "^seal, GPU"),
         ("loads a sealed model from the page cache at {} GB/s", 1, "loading", "^load_file, repeated"),
         (
             "encrypts {} billion 64-byte messages a second, each under its own key",
@@ -291,10 +303,9 @@ BLOCKS: dict[str, Callable[[StoredRun], str]] = {
     "short keys": short_keys,
     "batches": batches,
     "batch crossovers": batch_crossovers,
-    "tables": _wins(
-        "batch lorawan tables",
-        "one CPU core|Arrow columns, cuda|decrypted, .*(core|threads)|decrypt, .* rows",
-    ),
+    "tables": _wins("batch lorawan", "one CPU core|Arrow columns, cuda|decrypted, .*(core|threads)"),
+    "against polars": against_polars,
+    "columns": _speed("columns"),
     "cpu": cpu,
     "pcie": pcie,
     "files": _wins("file models postgres", "^(?!load_file)"),

@@ -31,18 +31,7 @@ def saved(name, *rows, **fields):
 
 
 def test_every_target_applies_to_a_row_of_the_stored_run():
-    """Apart from those that it lacks, whose sections bench/README.md names."""
-    lacking = [
-        (section, pattern)
-        for section in TARGETS
-        for pattern in TARGETS[section]
-        if section in ("columns", "tables")
-        or (section == "shapes" and "items" in pattern)
-        or (section == "pages" and "gcm" in pattern)
-        or (section == "gpu" and pattern.startswith(("seal, ", "aes-128-ctr, sus", "aes-256-ctr, sus")))
-        or "under one key" in pattern
-    ]
-    assert floors.unmeasured(floors.verdicts(StoredRun(STORED).run)) == lacking
+    assert floors.unmeasured(floors.verdicts(StoredRun(STORED).run)) == []
 
 
 @pytest.mark.parametrize(
