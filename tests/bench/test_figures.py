@@ -32,7 +32,7 @@ def test_a_new_run_rewrites_what_it_changes_and_its_missed_floors_are_listed(her
     figures.adopt(here, "docs/figures/results.json")  # without any amendment that the manual has
     figures.outdated(here, rewrite=True)
     record = json.loads(Path("docs/figures/results.json").read_text())
-    (row,) = (row for row in record["rows"] if row["section"] == "gpu" and row["name"].startswith("seal,"))
+    (row,) = (row for row in record["rows"] if row["section"] == "gpu" and row["name"].startswith("seal, Py"))
     row["value"] = 12.3
     Path("new.json").write_text(json.dumps(record))
     amendment = Path("docs/figures/amendment.json")

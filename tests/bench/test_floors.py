@@ -9,7 +9,6 @@ import pytest
 
 from bench import floors
 from bench.figures.stored_run import StoredRun
-from bench.targets import TARGETS
 from support.native import ROOT
 
 STORED = ROOT / "docs/figures"
