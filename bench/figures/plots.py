@@ -14,9 +14,9 @@ _TIMES = "\N{MULTIPLICATION SIGN}"
 
 # Each bar's name, and the start of its row's.
 _IN_GPU_MEMORY = {
-    "seal (AES-256-GCM)": "seal,",
+    "seal (AES-256-GCM)": "seal, GPU",
     "AES-128-CTR": "aes-128-ctr, GPU",
-    "AES-256-CTR": "aes-256-ctr,",
+    "AES-256-CTR": "aes-256-ctr, GPU",
     "AES-256-XTS, 8 KiB pages": "aes-256-xts encrypt, 131,072 pages, GPU",
     "LEA-128-CTR": "lea-128-ctr,",
     "CHAM-128-CTR": "cham-128-128-ctr,",
@@ -29,12 +29,13 @@ _AGAINST_PEERS = {
     "3DES-ECB, one core": "des-ede3-ecb encrypt, 1 CPU",
     "a batch of small messages, one core": "aes-128-gcm batch, one CPU",
     "loading a sealed model onto the GPU": "load_file, to GPU",
-    "sealing a file": "seal a cached file of .*against age",
     "LEA-128-CTR, one core": "lea-128-ctr, 1 CPU",
+    "sealing a file": "seal a cached file of .*against age",
     "warpcipher enc on a file": "enc a cached file",
     "AES-256-GCM, one core": "aes-256-gcm encrypt, 1 CPU",
     "DES key search on the GPU": "des search.*hashcat",
     "one AES-256-GCM call on 64 bytes": "aes-256-gcm encrypt, 64 bytes",
+    "a process's first load of a model": "load_file, first",
 }
 
 
@@ -54,7 +55,7 @@ def _draw_limits(axes: Any, rows: dict[str, Row], copies: list[Row]) -> None:
         )
     name_bars(axes, list(rows), "GB/s, with the data in GPU memory")
     axes.set_title("Beside the hardware's limits", loc="left", weight="bold")
-    axes.legend(loc="center right", bbox_to_anchor=(0.95, 0.5), reverse=True)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), reverse=True)
 
 
 def _draw_peers(axes: Any, rows: dict[str, Row]) -> None:
@@ -84,7 +85,7 @@ def _draw_overview(figure: Any, data: tuple[dict[str, Row], list[Row], dict[str,
 def plots(stored: StoredRun) -> dict[str, Plot]:
     """By file name."""
     gpu, cpu = stored.gpu(), stored.run.devices[0]
-    races = _named(stored, "cpu cpu-ciphers batch models file search calls", _AGAINST_PEERS)
+    races = _named(stored, "cpu cpu-ciphers batch models loading file search calls", _AGAINST_PEERS)
     overview = (
         _named(stored, "gpu ciphers pages", _IN_GPU_MEMORY),
         stored.rows("limits", "copy in GPU memory"),
