@@ -137,6 +137,8 @@ class Cipher {
                                              job.in_size + job.aad_size >= kReleaseGilFrom
                                          ? without_gil(call)
                                          : call();
+    job.bad_chunk = nullptr;
+    job.report = nullptr;
     report.tell(job.in_size);
     check_job(status, bad_chunk);
   }

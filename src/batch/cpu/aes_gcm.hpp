@@ -159,8 +159,9 @@ class SideBySideGcm {
   }
 
   static WC_INLINE Block ones(u32 size) {
-    static constexpr u64 kOnesThenZeros[4] = {~u64{0}, ~u64{0}};
-    return read_block(reinterpret_cast<const u8*>(kOnesThenZeros) + kBlockSize - size);
+    static constexpr u8 kOnesThenZeros[2 * kBlockSize] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                                          255, 255, 255, 255, 255, 255, 255, 255};
+    return read_block(kOnesThenZeros + kBlockSize - size);
   }
 
   // Word by word, since a vector cannot be loaded at once from smaller stores.
