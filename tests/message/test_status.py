@@ -1,5 +1,7 @@
 """`status=` of Aead.decrypt and unseal, and AAD that lies on a GPU."""
 
+from functools import partial
+
 import pytest
 
 import warpcipher as wc
@@ -85,3 +87,16 @@ def test_long_aad_on_a_gpu(rng, mode, size, place, device):
     assert bytes(aead.decrypt(place(right), nonce=NONCE, aad=there)) == b"text"
     with pytest.raises(wc.AuthenticationError):
         aead.decrypt(place(right), nonce=NONCE, aad=gpu.Array(aad)[:-1])
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("call", ["unseal", "wrapped", "decrypt"])
+def test_a_status_inside_the_input_or_the_output_is_refused(key, place, call):
+    aead, key = hazmat.Aead("aes-128-gcm", KEY), [key] if call == "wrapped" else key
+    good = aead.encrypt(b"x" * 100, nonce=NONCE) if call == "decrypt" else wc.seal(b"x" * 100, key)
+    run = partial(aead.decrypt, nonce=NONCE) if call == "decrypt" else partial(wc.unseal, key=key)
+    data, out = place(good), place(b"\xcc" * 100)
+    for status in data[:1], data[-1:], out[:1], out[99:]:
+        with pytest.raises(wc.InvalidArgument, match="overlap"):
+            run(data, out=out, status=status)
+        assert (bytes(data), bytes(out)) == (good, b"\xcc" * 100)

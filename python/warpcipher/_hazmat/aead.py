@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._arrays.job import Job
-from .._arrays.status import set_status, status_view
+from .._arrays.status import set_status, status_of_job
 from .._arrays.views import view_of
 from .._errors import AuthenticationError
 
@@ -28,7 +28,7 @@ def run_aead(
 ) -> Result:
     job = Job(data, out, stream)
     iv = b"" if nonce is None else job.argument(nonce, "the IV or nonce")
-    verdict = None if status is None else status_view(status, 1, job.given)
+    verdict = None if status is None else status_of_job(status, job)
     arrays, aad_address, aad_size, status_address = [], 0, 0, 0
     if aad is not None and type(aad) is not bytes:
         view = view_of(aad, "aad", job.given)

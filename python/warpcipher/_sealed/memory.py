@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from .. import _core
 from .._arrays.job import Job
-from .._arrays.status import set_status, status_view
-from .._arrays.streams import stream_handle
+from .._arrays.status import set_status, status_of_job
 from .._arrays.views import view_of
 from .._errors import AuthenticationError, InvalidArgument
 from .._keys.header import KEY_HEADER_SIZE
@@ -139,7 +138,7 @@ def _unseal_with_status(
     threads: int | None,
     stream: Stream | None,
 ) -> Result:
-    verdict = status_view(status, 1, None if stream is None else stream_handle(stream))
+    verdict = status_of_job(status, Job(sealed, out, stream))
     try:
         result = unseal(
             sealed, key, context=context, alone=alone, out=out, device=device, threads=threads, stream=stream
