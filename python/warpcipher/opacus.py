@@ -1,6 +1,7 @@
 """Opacus with secure noise and secure Poisson sampling, and no torchcsprng.
 
-engine = warpcipher.opacus.SecurePrivacyEngine()    # in place of opacus.PrivacyEngine(secure_mode=True)
+from warpcipher.opacus import SecurePrivacyEngine
+engine = SecurePrivacyEngine()    # in place of opacus.PrivacyEngine(secure_mode=True)
 """
 
 from __future__ import annotations

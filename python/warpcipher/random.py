@@ -1,7 +1,7 @@
 """Secure random numbers, from AES-256-CTR, written straight into arrays on the host or a GPU.
 
-generator = warpcipher.random.Generator()
-generator.normal(torch.empty(1 << 20, device="cuda"))
+from warpcipher.random import Generator
+Generator().normal(torch.empty(1 << 20, device="cuda"))
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from ._arrays.views import View, host_bytes, view_to_write
 from ._errors import InvalidArgument
 from ._log import explainer
 from ._options import parse_device, parse_threads, whole_number
-from ._random.dtypes import DTYPES, Dtype, dtype_of
+from ._random.dtypes import DTYPES, Dtype, dtype_of, name_of_dtype
 
 if TYPE_CHECKING:
     from ._types import Data, Stream
@@ -98,10 +98,12 @@ class Generator:
         Raises:
             InvalidArgument: `out` is read-only or not contiguous, or the stream is being captured.
         """
-        if str(getattr(out, "dtype", "")) in ("bool", "torch.bool"):
-            return self.integers(out, stream=stream)
         ordering = Ordering(stream)
-        self._draw(_core.random.BYTES, [(view_to_write(out, ordering.given), DTYPES["uint8"])], ordering)
+        view = _view(out, ordering, "out")
+        if name_of_dtype(out, view) == "bool":
+            self._draw(_core.random.INTEGERS, [(view, DTYPES["bool"])], ordering, integers=(0, 1))
+        else:
+            self._draw(_core.random.BYTES, [(view, DTYPES["uint8"])], ordering)
         return out
 
     def integers(
@@ -120,12 +122,15 @@ class Generator:
 
         Raises:
             InvalidArgument: The range is empty or does not fit the dtype, or that is not an integer's.
+                Or `low` is positive and there is no `high`, which in NumPy would make it the upper bound.
         """
         ordering = Ordering(stream)
         target = _, dtype = _target(out, ordering)
         if (fit := dtype.integers) is None:
             raise InvalidArgument(f"out is {dtype.name}. Give an array of integers, or call uniform.")
         low = whole_number(low, f"low, for {dtype.name},", fit.start, fit.stop - 1)
+        if high is None and low > 0:
+            raise InvalidArgument(f"low is {low}, and there is no high. Give both, or high={low} alone.")
         high = fit.stop if high is None else whole_number(high, f"high, for {dtype.name},", low + 1, fit.stop)
         self._draw(_core.random.INTEGERS, [target], ordering, integers=(low % 2**64, (high - 1) % 2**64))
         return out
@@ -231,8 +236,14 @@ class Generator:
 
 
 def _target(array: object, ordering: Ordering, name: str = "out") -> tuple[View, Dtype]:
-    view = view_to_write(array, ordering.given, name)
+    view = _view(array, ordering, name)
     return view, dtype_of(array, view, name)
+
+
+def _view(array: object, ordering: Ordering, name: str) -> View:
+    if isinstance(array, int | tuple | list | str):
+        raise TypeError(f"{name} must be an array to write, as from numpy.empty, not {type(array).__name__}.")
+    return view_to_write(array, ordering.given, name)
 
 
 def _in_memory_order(array: Any) -> Any:
@@ -244,9 +255,11 @@ def _in_memory_order(array: Any) -> Any:
     return turn(axes) if turn and axes != sorted(axes) else array
 
 
-def _real(value: object, name: str) -> float:
-    if isinstance(value, bool) or not (isinstance(value, Real) or hasattr(value, "__float__")):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}.")
+def _real(value: Any, name: str) -> float:
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be one float, not {type(value).__name__}.")
     try:
         return float(value)
     except OverflowError:

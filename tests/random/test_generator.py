@@ -109,6 +109,7 @@ def test_arrays_may_be_empty_or_have_no_axes():
         ("integers", "u8", (-1, 5), "low, for uint64"),
         ("integers", "i8", (0, 2**63 + 1), "high, for int64"),
         ("integers", "?", (0, 3), "high, for bool"),
+        ("integers", "i4", (10,), "high=10 alone"),
         ("integers", "f4", (0, 5), "array of integers"),
         ("permutation", "i1", (), "does not fit int8"),
         ("permutation", "f8", (), "one of integers"),
@@ -164,9 +165,11 @@ def test_one_bad_array_leaves_all_without_noise():
         lambda g: g.add_noise(np.zeros((2, 2)), 1),
         lambda g: g.add_noise([None], 1),
         lambda g: g.normal(np.zeros(2), std="1"),
+        lambda g: g.normal(np.zeros(2), std=np.complex64(1j)),
+        lambda g: g.normal(np.zeros(2), std=np.True_),
+        lambda g: g.normal(np.zeros(2), std=np.ones(2)),
         lambda g: g.integers(np.zeros(2, int), 0, 2.5),
         lambda g: g.bytes(1.0),
-        lambda g: g.normal(5),
         lambda g: Generator(1234),
         lambda g: Generator(SEED.hex()),
     ],
@@ -174,6 +177,18 @@ def test_one_bad_array_leaves_all_without_noise():
 def test_a_wrong_type_is_a_type_error(call):
     with pytest.raises(TypeError):
         call(Generator())
+
+
+@pytest.mark.parametrize("shape", [5, (2, 3)])
+def test_a_shape_is_not_taken_for_an_array(shape):
+    with pytest.raises(TypeError, match=r"numpy\.empty"):
+        Generator().normal(shape)
+
+
+@pytest.mark.parametrize("std", [2, np.float16(2), np.array(2.0), ml_dtypes.bfloat16(2)])
+def test_a_float_may_be_of_any_library(std):
+    drawn, expected = (Generator(SEED).normal(np.empty(4), std=each) for each in (std, 2.0))
+    assert np.array_equal(drawn, expected)
 
 
 @pytest.mark.parametrize("size", [0, 16, 33])
@@ -190,9 +205,10 @@ def test_c_refuses_a_range_that_python_never_passes():
     assert not any(out)
 
 
-def test_fill_gives_fair_bools():
-    flags = Generator(SEED).fill(np.empty(40_000, bool)).view(np.uint8)
-    assert np.bincount(flags) == pytest.approx([20_000, 20_000], abs=400)
+@pytest.mark.parametrize("kind", [np.asarray, memoryview, np.ctypeslib.as_ctypes, OnlyDlpack])
+def test_fill_gives_fair_bools(kind):
+    Generator(SEED).fill(kind(flags := np.empty(40_000, bool)))
+    assert np.bincount(flags.view(np.uint8)) == pytest.approx([20_000, 20_000], abs=400)
 
 
 def test_noise_follows_the_order_of_an_array_in_memory():

@@ -40,8 +40,8 @@ _STRUCT_KINDS = {
 
 def dtype_of(array: Any, view: View, name: str) -> Dtype:
     """`view` is the array's own, and `name` the argument's."""
-    found = _name_of_dtype(array, view)
-    if (dtype := DTYPES.get("bool" if found == "bool8" else found)) is None:
+    found = name_of_dtype(array, view)
+    if (dtype := DTYPES.get(found)) is None:
         raise InvalidArgument(
             f"{name} has the dtype {found}. Give bool, an integer, float16, bfloat16, float32 or float64, "
             "in this machine's byte order."
@@ -49,7 +49,12 @@ def dtype_of(array: Any, view: View, name: str) -> Dtype:
     return dtype
 
 
-def _name_of_dtype(array: Any, view: View) -> str:
+def name_of_dtype(array: Any, view: View) -> str:
+    found = _ask_for_dtype(array, view)
+    return "bool" if found == "bool8" else found
+
+
+def _ask_for_dtype(array: Any, view: View) -> str:
     if isinstance(array, DeviceBuffer):
         return "uint8"
     if type(view.owner).__name__ == "PyCapsule":
