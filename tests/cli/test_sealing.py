@@ -243,6 +243,14 @@ def test_a_passphrase_file_gives_its_first_line_and_nothing_less():
     assert "sealed with a passphrase" in warpcipher("unseal", "-k", "key", input=sealed, status=1).stderr
 
 
+@pytest.mark.parametrize("content", ["two words \n", "two\xa0words\n", "two words\r"])
+def test_what_an_editor_hides_in_a_passphrase_file_is_named(content):
+    Path("words").write_bytes(content.encode())
+    words = "unseal", "--passphrase-file", "words"
+    assert "a space at one end, or an invisible character" in warpcipher(*words, input=b"", status=1).stderr
+    assert "invisible" not in warpcipher(*words, "-q", input=b"", status=1).stderr
+
+
 @pytest.mark.parametrize(("content", "text"), [(b"# first\nsecond\n", "# first"), (b"words\r", "words\r")])
 def test_a_passphrase_file_that_could_not_seal_still_opens(content, text):
     Path("words").write_bytes(content)

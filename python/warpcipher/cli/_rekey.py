@@ -45,6 +45,7 @@ def run(arguments: Namespace) -> None:
         raise InvalidArgument(
             "name the new keys, with --new-key, --to or --new-passphrase. No old one is kept."
         )
+    new.quiet = arguments.quiet
     protected = secret_files(arguments) + secret_files(new)
 
     def create(source: Input) -> Output:

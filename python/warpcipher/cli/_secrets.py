@@ -8,6 +8,7 @@ from .._errors import InvalidArgument, escaped
 from .._keys.key_file import decode, key_file_status, read_content
 from .._keys.loading import load_key_asking, names_file
 from .._keys.passphrase import LONGEST_PASSPHRASE, Passphrase, ask_secret
+from ._terminal import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,7 +79,13 @@ def read_secret(arguments: Namespace, confirm: bool, prompt: str = "Passphrase")
     if arguments.passphrase:
         keys.append(Passphrase(ask_passphrase(confirm, prompt=prompt)))
     elif arguments.passphrase_file is not None:
-        keys.append(Passphrase(_first_line(arguments.passphrase_file, confirm)))
+        text = _first_line(arguments.passphrase_file, confirm)
+        if (text != text.strip() or not text.isprintable()) and not arguments.quiet:
+            say(
+                f"the passphrase in {arguments.passphrase_file} has a space at one end, or an invisible "
+                "character. That counts as a part of it."
+            )
+        keys.append(Passphrase(text))
     return keys[0] if len(keys) == 1 else keys
 
 
