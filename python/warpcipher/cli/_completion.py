@@ -7,7 +7,7 @@ from typing import Any
 from ._enc.flags import add_for_completion
 from ._parser import Parser, make_parser
 
-_PATH_METAVAR = re.compile(r"FILE|PATH|DIR|TABLE|^(IN|OUT)$")
+_PATH_METAVAR = re.compile(r"FILE|PATH|DIR|FOLDER|TABLE|RECIPIENT|OLD|^(IN|OUT)$")
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 COMMANDS = {
     "keygen": "make a key",
-    "seal": "encrypt and authenticate a file or a pipe",
+    "seal": "encrypt and authenticate a file, a pipe or a folder",
     "unseal": "check and decrypt sealed data",
     "verify": "check sealed data, and write nothing",
     "ls": "list what a sealed folder holds",
