@@ -164,7 +164,7 @@ def sealed_size(n: int, key: AnyKey) -> int:
         The size of the sealed data, in bytes.
 
     Raises:
-        InvalidArgument: `n` is negative.
+        InvalidArgument: `n` is negative, or `key` writes wrapped data, whose header varies in size.
         TypeError: `n` is not an integer, or `key` is not a key.
     """
     return with_tags(whole_number(n, "n")) + require_key(key)._fixed_header_size()
@@ -181,7 +181,8 @@ def unsealed_size(n: int, key: AnyKey) -> int:
         The size of the plaintext, in bytes.
 
     Raises:
-        InvalidArgument: No sealed data has that size, so it is cut short or is something else.
+        InvalidArgument: No sealed data has that size, so it is cut short or is something else. Or `key`
+            is for wrapped data, whose header varies in size.
         TypeError: `n` is not an integer, or `key` is not a key.
     """
     chunks = whole_number(n, "n") - require_key(key)._fixed_header_size()
