@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pyarrow as pa
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 import warpcipher
 from support import oracle
@@ -31,6 +32,22 @@ def test_a_forged_row_is_zeroed_and_its_neighbours_are_not(backend, place, rng, 
     )
     assert statuses(result) == [Status.OK, *[Status.BAD_TAG] * 5, Status.OK]
     assert cells(result.data) == [text, *[bytes(size)] * 5, text]
+
+
+@pytest.mark.parametrize("size", [0, 5, 16, 21, 40])
+def test_any_changed_byte_of_a_short_siv_or_cmac_row_fails_that_row(backend, place, rng, size):
+    key, text = rng.randbytes(32), rng.randbytes(size)
+    good = AESSIV(key).encrypt(text, [b""])
+    messages = [row for at in range(len(good)) for row in (good, good, oracle.flip(good, at))]
+    result = hazmat.Batch("aes-128-siv", [key], device=backend.device).decrypt(ragged(place, messages), None)
+    assert statuses(result) == [Status.OK, Status.OK, Status.BAD_TAG] * len(good)
+    assert cells(result.data) == [text, text, bytes(size)] * len(good)
+
+    good = oracle.cmac(key, text) + text
+    rows = [row for at in range(len(good)) for row in (good, good, oracle.flip(good, at))]
+    batch = hazmat.Batch("aes-256-cmac", [key], device=backend.device)
+    result = batch.verify(ragged(place, [row[16:] for row in rows]), [row[:16] for row in rows])
+    assert statuses(result) == [Status.OK, Status.OK, Status.BAD_TAG] * len(good)
 
 
 def test_each_status_names_its_cause(backend, place):

@@ -50,11 +50,20 @@ def test_every_cipher_agrees_with_its_single_message_call(backend, place, rng, c
 
 
 @pytest.mark.parametrize("bits", [128, 256])
-def test_short_gcm_rows_with_the_usual_nonce(backend, place, rng, bits):
-    """A CPU takes these side by side."""
-    sample = Sample(rng, f"aes-{bits}-gcm", SIZES + [rng.randrange(440) for _ in range(43)])
-    sample.ivs = [rng.randbytes(12) for _ in sample.ivs]
+@pytest.mark.parametrize(("mode", "iv_size"), [("gcm", 12), ("siv", 0), ("ctr", 16), ("cmac", 0)])
+def test_short_rows_with_the_usual_iv(backend, place, rng, bits, mode, iv_size):
+    """A CPU takes these side by side, and keeps their keys while those stay the same."""
+    sizes = [*SIZES, *range(50), *[32] * 8, *[37] * 8, 600, *(rng.randrange(440) for _ in range(40))]
+    sample = Sample(rng, f"aes-{bits}-{mode}", sizes)
+    sample.ivs = [rng.randbytes(iv_size) for _ in sizes]
     sample.check(by_pyca(sample), backend.device, place, lead=1)
+
+    index = [row // 9 % 3 for row in range(len(sizes))]
+    batch = hazmat.Batch(sample.algorithm, sample.keys[:3], device=backend.device)
+    sample.keys = [sample.keys[key] for key in index]
+    given = {} if mode == "cmac" else {"ivs": sample.ivs, "aad": None if mode == "ctr" else sample.aad}
+    call = batch.tag if mode == "cmac" else batch.encrypt
+    assert cells(call(ragged(place, sample.messages), key_index=index, **given).data) == by_pyca(sample)
 
 
 @pytest.mark.parametrize("size", [16, 64, 600, 5000])
@@ -82,8 +91,8 @@ def test_long_aad(backend, place, rng, mode):
 
 @pytest.mark.parametrize("size", [48, 2000])
 def test_counters_carry_and_wrap(backend, place, choices, size):
-    ivs = [bytes(16 - ones) + b"\xff" * ones for ones in (4, 8, 16)]
-    messages = ragged(place, [bytes(size)] * 3)
+    ivs = [bytes(16 - ones) + b"\xff" * ones for ones in (3, 4, 8, 16) for _ in range(4)]
+    messages = ragged(place, [bytes(size)] * len(ivs))
     result = hazmat.Batch("aes-128-ctr", [oracle.KEY], device=backend.device).encrypt(messages, ivs)
     assert cells(result.data) == [oracle.ctr(oracle.KEY, iv, bytes(size)) for iv in ivs]
 
@@ -94,8 +103,8 @@ def test_counters_carry_and_wrap(backend, place, choices, size):
     ]
 
     nonce = bytes.fromhex("6b13c33c29085d535674de654c39d3f0")  # its 32-bit counter wraps
-    result = hazmat.Batch("aes-128-gcm", [oracle.KEY], device=backend.device).encrypt(messages, [nonce] * 3)
-    assert cells(result.data) == [oracle.gcm(oracle.KEY, nonce, bytes(size))] * 3
+    result = hazmat.Batch("aes-128-gcm", [oracle.KEY], device=backend.device).encrypt(messages, [nonce] * 16)
+    assert cells(result.data) == [oracle.gcm(oracle.KEY, nonce, bytes(size))] * 16
 
 
 def test_cbc_without_padding(backend, place, rng):

@@ -4,6 +4,7 @@
 
 #if WC_AES_INSTRUCTIONS
 #include "batch/cpu/aes_gcm.hpp"
+#include "batch/cpu/aes_siv.hpp"
 #ifndef __VAES__
 #include "batch/cpu/aes.hpp"
 #endif
@@ -28,16 +29,28 @@ void run_each_aes_row(const Path& path, size_t family, const RowTask& task) {
 #endif
 }
 
-void run_aes_rows(const Path& path, size_t family, const RowTask& task) {
-  if (task.mode == Modes::kIndexOf<modes::Xaes>) {
-    SideBySideGcm<14, true>::run(path, family, task, run_each_aes_row);
-  } else if (task.mode != Modes::kIndexOf<modes::Gcm> || task.key_size == 24) {
-    run_each_aes_row(path, family, task);
-  } else if (task.key_size == 16) {
-    SideBySideGcm<10>::run(path, family, task, run_each_aes_row);
-  } else {
-    SideBySideGcm<14>::run(path, family, task, run_each_aes_row);
+template <size_t kRounds>
+void run_aes_rows_with(const Path& path, size_t family, const RowTask& task) {
+  switch (task.mode) {
+    case Modes::kIndexOf<modes::Gcm>:
+      return run_side_by_side<SideBySideGcm<kRounds>>(path, family, task, run_each_aes_row);
+    case Modes::kIndexOf<modes::Xaes>:
+      return run_side_by_side<SideBySideGcm<14, true>>(path, family, task, run_each_aes_row);
+    case Modes::kIndexOf<modes::Ctr>:
+      return run_side_by_side<SideBySideCtr<kRounds>>(path, family, task, run_each_aes_row);
+    case Modes::kIndexOf<modes::Cmac>:
+      return run_side_by_side<SideBySideCmac<kRounds>>(path, family, task, run_each_aes_row);
+    case Modes::kIndexOf<modes::Siv>:
+      return run_side_by_side<SideBySideSiv<kRounds>>(path, family, task, run_each_aes_row);
+    default:  // by the mode's own steps
+      return run_each_aes_row(path, family, task);
   }
+}
+
+void run_aes_rows(const Path& path, size_t family, const RowTask& task) {
+  if (task.key_size == 16) return run_aes_rows_with<10>(path, family, task);
+  if (task.key_size == 32) return run_aes_rows_with<14>(path, family, task);
+  run_each_aes_row(path, family, task);
 }
 
 constexpr BatchLoops kAesLoops = {run_aes_rows, 40e-9, 3e9};
