@@ -1,6 +1,6 @@
-// What tables need for whole columns and Arrow lacks: hex, base64, and a hash table that outlives a call.
-// Python's own hold the GIL, so that threads would take turns. Arrow can join cells, but three times as
-// slowly.
+// What tables need for whole columns and Arrow lacks: hex, base64, a search for a byte, and a hash table that
+// outlives a call. Python's own hold the GIL, so that threads would take turns. Arrow can join cells, but
+// three times as slowly.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -26,9 +26,9 @@ class Cells {
   [[nodiscard]] std::string_view all() const {
     return {static_cast<const char*>(data_.data()), data_.size()};
   }
+  [[nodiscard]] const int32_t* edges() const { return static_cast<const int32_t*>(offsets_.data()); }
   std::string_view operator[](size_t row) const {
-    const auto* edges = static_cast<const int32_t*>(offsets_.data());
-    return {all().data() + edges[row], all().data() + edges[row + 1]};
+    return {all().data() + edges()[row], all().data() + edges()[row + 1]};
   }
 
  private:
@@ -42,73 +42,72 @@ Item* items_of(const nb::object& bytes) {
   return reinterpret_cast<Item*>(items);
 }
 
-constexpr uint8_t kNoDigit = 64;
-
-// An encoding writes each group of bytes as a group of digits. Hex is arithmetic, which compilers vectorize.
-struct Hex {
-  using Group = uint8_t;
-  static constexpr size_t kBytes = 1, kDigits = 2, kBits = 4;
-
-  static char digit(uint8_t value) {
+// Each of these four converts one cell, and gives the end of what it wrote, or null if the cell is not in the
+// encoding. Hex is arithmetic, which compilers vectorize.
+char* to_hex(std::string_view cell, char* __restrict out) {
+  const auto digit = [](uint8_t value) {
     return static_cast<char>(value + '0' + (-(value > 9) & ('a' - '9' - 1)));
+  };
+  for (const uint8_t byte : cell) {
+    *out++ = digit(byte >> 4);
+    *out++ = digit(byte & 15);
   }
-  static uint8_t value(uint8_t digit) {
-    const uint8_t number = digit - '0', letter = (digit | 0x20) - 'a';
-    return std::min<uint8_t>(number, letter + 10) | -(uint8_t{number > 9} & uint8_t{letter > 5});
-  }
-};
+  return out;
+}
 
-struct Base64 {
-  using Group = uint32_t;
-  static constexpr size_t kBytes = 3, kDigits = 4, kBits = 6;
-  static constexpr std::string_view kAll = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+char* from_hex(std::string_view cell, char* __restrict out) {
+  uint8_t seen = 0;
+  const auto value = [&](uint8_t digit) {
+    const uint8_t number = digit - '0', letter = (digit | 0x20) - 'a';
+    seen |= std::min<uint8_t>(number > 9, letter > 5);
+    return std::min<uint8_t>(number, letter + 10);
+  };
+  for (size_t i = 0; i < cell.size() / 2; i++)
+    out[i] = static_cast<char>(value(cell[2 * i]) << 4 | value(cell[2 * i + 1]));
+  return seen == 0 && cell.size() % 2 == 0 ? out + cell.size() / 2 : nullptr;
+}
+
+constexpr std::string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+char* to_base64(std::string_view cell, char* __restrict out) {
+  static constexpr auto kPairs = [] {
+    std::array<std::array<char, 2>, 4096> pairs{};
+    for (size_t i = 0; i < pairs.size(); i++) pairs[i] = {kBase64[i / 64], kBase64[i % 64]};
+    return pairs;
+  }();
+  const auto write_group = [&](size_t at, size_t count) {
+    uint32_t group = 0;
+    for (size_t i = 0; i < 3; i++) group = group << 8 | static_cast<uint8_t>(i < count ? cell[at + i] : 0);
+    for (const uint32_t half : {group >> 12, group & 4095}) out = std::copy_n(kPairs[half].data(), 2, out);
+    std::fill(out - 3 + count, out, '=');
+  };
+  size_t at = 0;
+  for (; at + 3 <= cell.size(); at += 3) write_group(at, 3);
+  if (at < cell.size()) write_group(at, cell.size() - at);
+  return out;
+}
+
+char* from_base64(std::string_view cell, char* __restrict out) {
   static constexpr auto kValues = [] {
-    std::array<uint8_t, 256> values{};
-    values.fill(kNoDigit);
-    for (size_t i = 0; i < kAll.size(); i++) values[kAll[i]] = i;
+    std::array<int32_t, 256> values{};
+    values.fill(-1);
+    for (int i = 0; i < 64; i++) values[kBase64[i]] = i;
     values['-'] = values['+'];
     values['_'] = values['/'];
     return values;
   }();
-
-  static char digit(uint8_t value) { return kAll[value]; }
-  static uint8_t value(uint8_t digit) { return kValues[digit]; }
-};
-
-// These two give the end of what they wrote, or null if the cell is not in the encoding.
-template <class E>
-char* encode(std::string_view cell, char* __restrict out) {
-  const auto write_group = [&](const char* bytes, size_t count) {
-    typename E::Group group = 0;
-    for (size_t i = 0; i < E::kBytes; i++)
-      group = group << 8 | static_cast<uint8_t>(i < count ? bytes[i] : 0);
-    for (size_t i = 0; i < E::kDigits; i++)
-      *out++ =
-          i <= count ? E::digit((group >> E::kBits * (E::kDigits - 1 - i)) & ((1 << E::kBits) - 1)) : '=';
+  if (cell.size() % 4 == 0 && cell.ends_with('=')) cell.remove_suffix(cell.ends_with("==") ? 2 : 1);
+  uint32_t seen = 0;
+  const auto read_group = [&](size_t at, size_t count) {
+    uint32_t group = 0;
+    for (size_t i = 0; i < count; i++) group |= kValues[static_cast<uint8_t>(cell[at + i])] << (18 - 6 * i);
+    for (size_t i = 1; i < count; i++) *out++ = static_cast<char>(group >> (24 - 8 * i));
+    seen |= group;
+    return count > 1 && group % (1U << 8 * (4 - count)) == 0;  // spare bits would not come back
   };
-  for (size_t i = 0; i < cell.size() / E::kBytes; i++) write_group(&cell[i * E::kBytes], E::kBytes);
-  if (const size_t rest = cell.size() % E::kBytes) write_group(&cell[cell.size() - rest], rest);
-  return out;
-}
-
-template <class E>
-char* decode(std::string_view cell, char* __restrict out) {
-  if (cell.size() % E::kDigits == 0 && cell.ends_with('='))
-    cell.remove_suffix(E::kBytes > 1 && cell.ends_with("==") ? 2 : 1);
-  uint8_t seen = 0;
-  const auto read_group = [&](const char* digits, size_t count) {
-    typename E::Group group = 0;
-    for (size_t i = 0; i < E::kDigits; i++) {
-      const uint8_t value = i < count ? E::value(digits[i]) : 0;
-      seen |= value;
-      group = group << E::kBits | value;
-    }
-    for (size_t i = 1; i < count; i++) *out++ = static_cast<char>(group >> 8 * (E::kBytes - i));
-    return count > 1 && group % (1U << 8 * (E::kDigits - count)) == 0;  // spare bits would not come back
-  };
-  for (size_t i = 0; i < cell.size() / E::kDigits; i++) read_group(&cell[i * E::kDigits], E::kDigits);
-  const size_t rest = cell.size() % E::kDigits;
-  return (rest == 0 || read_group(&cell[cell.size() - rest], rest)) && seen < kNoDigit ? out : nullptr;
+  size_t at = 0;
+  for (; at + 4 <= cell.size(); at += 4) read_group(at, 4);
+  return (at == cell.size() || read_group(at, cell.size() - at)) && seen >> 24 == 0 ? out : nullptr;
 }
 
 // `convert` writes a row's cell, within `room` for them all, and gives its end or null.
@@ -140,23 +139,47 @@ nb::tuple recode(nb::handle offsets, nb::handle data) {
 
 // Each of `parts` is offsets and data. One with a single cell stands for that cell in every row.
 nb::tuple join(size_t count, const nb::list& parts) {
-  constexpr ptrdiff_t kShort = 16;  // a copy of a fixed size, past the cell's end, is cheaper than a call
-  std::list<Cells> columns;
+  constexpr ptrdiff_t kShort = 32;  // a copy of a fixed size, past the cell's end, is cheaper than a call
+  struct Part {
+    const int32_t* edges;
+    const char *data, *end;
+    size_t step;
+  };
+  std::list<Cells> held;
+  std::vector<Part> columns;
   size_t room = kShort;
   for (const nb::handle part : parts) {
-    const Cells& cells = columns.emplace_back(part[0], part[1]);
+    const Cells& cells = held.emplace_back(part[0], part[1]);
     if (cells.count() != 1 && cells.count() != count) throw nb::type_error("expected a cell for each row");
+    columns.push_back({cells.edges(), cells.all().begin(), cells.all().end(), cells.count() == 1 ? 0U : 1U});
     room += cells.count() == 1 ? cells[0].size() * count : cells.all().size();
   }
   return make_cells(count, room, [&](size_t row, char* out) {
-    for (const Cells& cells : columns) {
-      const std::string_view cell = cells[cells.count() == 1 ? 0 : row];
-      const bool is_short = cell.size() <= kShort && cells.all().end() - cell.begin() >= kShort;
-      is_short ? std::memcpy(out, cell.data(), kShort) : std::copy_n(cell.data(), cell.size(), out);
-      out += cell.size();
+    for (const Part& part : columns) {
+      const int32_t* edges = part.edges + row * part.step;
+      const char* cell = part.data + edges[0];
+      const ptrdiff_t size = edges[1] - edges[0];
+      size <= kShort&& part.end - cell >= kShort ? std::memcpy(out, cell, kShort)
+                                                 : std::copy_n(cell, size, out);
+      out += size;
     }
     return out;
   });
+}
+
+// The first `most` places of a byte.
+nb::bytes find(nb::handle data, uint8_t byte, size_t most) {
+  Buffer bytes;
+  if (!bytes.hold(data) || bytes.size() > INT32_MAX)
+    throw nb::type_error("expected less than 2 GiB of bytes");
+  const std::string_view all(static_cast<const char*>(bytes.data()), bytes.size());
+  std::vector<int32_t> places;
+  without_gil([&] {
+    for (size_t at = 0; places.size() < most && (at = all.find(static_cast<char>(byte), at)) < all.size();
+         at++)
+      places.push_back(static_cast<int32_t>(at));
+  });
+  return nb::bytes(places.data(), places.size() * sizeof(int32_t));
 }
 
 // Open addressing, at most half full.
@@ -202,10 +225,11 @@ class Index {
 }  // namespace
 
 void bind_tables(nb::module_ module) {
-  module.def("to_hex", recode<encode<Hex>, Hex::kBytes, Hex::kDigits>);
-  module.def("to_base64", recode<encode<Base64>, Base64::kBytes, Base64::kDigits>);
-  module.def("from_hex", recode<decode<Hex>, Hex::kDigits, Hex::kBytes>);
-  module.def("from_base64", recode<decode<Base64>, Base64::kDigits, Base64::kBytes>);
+  module.def("to_hex", recode<to_hex, 1, 2>);
+  module.def("to_base64", recode<to_base64, 3, 4>);
+  module.def("from_hex", recode<from_hex, 2, 1>);
+  module.def("from_base64", recode<from_base64, 4, 3>);
+  module.def("find", find);
   module.def("join", join);
   nb::class_<Index>(module, "Index").def(nb::init<nb::handle, nb::handle>()).def("find", &Index::find);
 }

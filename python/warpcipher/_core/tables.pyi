@@ -13,6 +13,9 @@ def from_base64(offsets: Any, text: Any, /) -> tuple[bytes, bytes, bytes]:
 def join(count: int, columns: list[tuple[Any, Any]], /) -> tuple[bytes, bytes, bytes]:
     """Row by row. A column of one cell stands for that cell in every row."""
 
+def find(data: Any, byte: int, most: int, /) -> bytes:
+    """An int32 for each of the first `most` places of the byte."""
+
 class Index:
     """A hash table of a column, which it holds and which must not change."""
 

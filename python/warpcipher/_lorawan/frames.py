@@ -19,6 +19,7 @@ from .._tables.arrays import (
     join,
     lengths,
     null_unless,
+    offsets_of,
     pack,
     spans,
     unpack,
@@ -118,7 +119,7 @@ class Downlinks:
             null_unless(column, self.statuses.ok).cast(pa.binary()).fill_null(b"")
             for column in (payloads, fopts)
         )
-        self._ports = pack(np.insert(np.cumsum(has_port), 0, 0), fport[has_port].astype(np.uint8))
+        self._ports = pack(offsets_of(has_port), fport[has_port].astype(np.uint8))
 
     def signed(
         self,

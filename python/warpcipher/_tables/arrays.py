@@ -53,6 +53,10 @@ def spans(data: bytes | Bytes, starts: Integers, ends: Integers) -> pa.Array:
     return pack(edges, data).take(pa.array(np.arange(1, len(edges), 2)))
 
 
+def offsets_of(sizes: Integers | Flags) -> Integers:
+    return np.insert(np.cumsum(sizes, dtype=np.int32), 0, 0)
+
+
 def join(*parts: Any) -> pa.Array:
     """Row by row. The parts are arrays or constant text. A null counts as empty."""
     first = next(part for part in parts if not isinstance(part, str))
@@ -61,7 +65,7 @@ def join(*parts: Any) -> pa.Array:
 
 
 def _constant(cell: bytes) -> tuple[Integers, bytes]:
-    return np.array([0, len(cell)], np.int32), cell.ljust(16)  # so that it is copied as a whole word
+    return np.array([0, len(cell)], np.int32), cell.ljust(32)  # so that it is copied as a whole word
 
 
 def recode(cells: pa.Array, way: str) -> pa.Array:
@@ -113,11 +117,15 @@ def first_equal(array: pa.Array) -> Integers:
     return np.asarray(pc.index_in(array, array), np.int64)
 
 
+def places_of(data: Bytes, byte: int) -> Integers:
+    return np.frombuffer(tables.find(data, byte, len(data)), np.int32)
+
+
 def bytes_among(array: pa.Array, wanted: bytes) -> list[int]:
     """Those of the wanted bytes that occur anywhere in the array. It is far quicker than a pattern."""
     data = unpack(array)[1]
     least, most = (int(data.min(initial=255)), int(data.max(initial=0))) if wanted[1:] else (0, 255)
-    return [byte for byte in wanted if least <= byte <= most and (data == byte).any()]
+    return [byte for byte in wanted if least <= byte <= most and tables.find(data, byte, 1)]
 
 
 def starts_with_any(array: pa.Array, first_bytes: bytes) -> Flags:

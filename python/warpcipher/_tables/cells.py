@@ -9,7 +9,18 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from .._errors import InvalidArgument
-from .arrays import Flags, bytes_among, join, lengths, matches, null_unless, recode, starts_with_any, valid
+from .arrays import (
+    Flags,
+    bytes_among,
+    join,
+    lengths,
+    matches,
+    null_unless,
+    offsets_of,
+    recode,
+    starts_with_any,
+    valid,
+)
 from .rows import Columns
 
 JSON_TEXT = pa.opaque(pa.string(), "json", "warpcipher")
@@ -95,8 +106,8 @@ def as_json(column: pa.Array, encoding: str) -> pa.Array:
     if types.is_struct(kind):
         text = json_objects(dict(zip(kind.names, column.flatten(), strict=True)), len(column), encoding)
     elif types.is_nested(kind):
-        offsets = np.insert(np.cumsum(pc.list_value_length(column).fill_null(0).to_numpy()), 0, 0)
-        lists = pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), as_json(column.flatten(), encoding))
+        offsets = offsets_of(pc.list_value_length(column).fill_null(0).to_numpy())
+        lists = pa.ListArray.from_arrays(offsets, as_json(column.flatten(), encoding))
         text = join("[", pc.binary_join(lists, ","), "]")
     elif types.is_floating(kind):
         text = pc.if_else(pc.is_finite(column.cast(pa.float64())), as_text(column), None)

@@ -8,11 +8,25 @@ import csv
 import re
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .arrays import Flags, any_of, bytes_among, in_one_piece, join, lengths, matches, starts_with_any, unpack
+from .arrays import (
+    Flags,
+    any_of,
+    bytes_among,
+    in_one_piece,
+    join,
+    lengths,
+    matches,
+    offsets_of,
+    pack,
+    spans,
+    starts_with_any,
+    unpack,
+)
 from .cells import as_bytes, as_text, is_bytes
 from .rows import LONGEST_LINE, Columns, Layout, Notation, Unreadable
 
@@ -122,25 +136,32 @@ class CsvParser:
     def _unguarded(self, text: pa.Array) -> pa.Array:
         if self._notation.exact_csv or not any_of(is_guarded := _formulas(text, b"'", _NUMBER)):
             return text
-        return pc.replace_with_mask(text, is_guarded, pc.utf8_slice_codeunits(text.filter(is_guarded), 1))
+        offsets, data = unpack(text)
+        guards = offsets[:-1][is_guarded]
+        between = spans(data, np.insert(guards + 1, 0, 0), np.append(guards, offsets[-1]))
+        return pack(offsets - offsets_of(is_guarded), unpack(between)[1]).view(pa.string())
 
 
 def csv_lines(columns: list[pa.Array], notation: Notation) -> tuple[memoryview, int]:
     """The lines, and the number of cells that gained an apostrophe."""
-    cells, guarded = [], 0
+    cells: list[pa.Array | str] = []
+    guarded = 0
     for column in columns:
         text, has_bytes = as_text(column, notation.encoding), is_bytes(column)
         is_word = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+        guards = []
         if not (notation.exact_csv or is_word or (has_bytes and notation.encoding == "hex")):
             is_formula = _formulas(text, _FIRST_BYTES, f"{_NUMBER}|{_PHONE_NUMBER}")
             if any_of(is_formula):
-                text, guarded = join(pc.if_else(is_formula, "'", ""), text), guarded + int(is_formula.sum())
+                count = int((offsets := offsets_of(is_formula))[-1])
+                guards, guarded = [pack(offsets, b"'" * count).view(pa.string())], guarded + count
         if not (has_bytes or is_word) and bytes_among(text, _NEEDS_QUOTES.encode()):
-            quoted = join('"', pc.replace_substring(text, '"', '""'), '"')
-            text = pc.if_else(matches(text, f"[{_NEEDS_QUOTES}]"), quoted, text)
-        cells += [text, ","]
+            quotes = pc.if_else(matches(text, f"[{_NEEDS_QUOTES}]"), '"', "")
+            cells += [quotes, *guards, pc.replace_substring(text, '"', '""'), quotes, ","]
+        else:
+            cells += [*guards, text, ","]
     if len(columns) == 1:  # an empty line would not be a row
-        cells[0] = pc.if_else(pc.equal(cells[0], "").fill_null(True), '""', cells[0])
+        cells.insert(0, pc.if_else(lengths(text) > 0, "", '""'))
     return unpack(join(*cells[:-1], "\n"))[1].data, guarded
 
 
@@ -153,5 +174,6 @@ def _split(line: str, separator: str) -> list[str]:
 def _formulas(text: pa.Array, first_bytes: bytes, harmless: str) -> Flags:
     """The patterns are slow, so they see only cells that start with one of `first_bytes`."""
     if any_of(found := starts_with_any(text, first_bytes)):
-        found[found] = matches(cells := text.filter(found), _FORMULA) & ~matches(cells, harmless)
+        cells = text.take(rows := np.flatnonzero(found))
+        found[rows] = matches(cells, _FORMULA) & ~matches(cells, harmless)
     return found

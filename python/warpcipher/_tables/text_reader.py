@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from .._errors import InvalidArgument
 from .._storage.foreign import foreign_format
-from .arrays import Integers, any_of, lengths, pack, starts_with_any, unpack
+from .arrays import Integers, any_of, lengths, pack, places_of, starts_with_any, unpack
 from .csv_format import LONGEST_HEADER, SEPARATORS, CsvParser, row_ends, split_header
 from .json_reader import JsonParser
 from .parallel import in_order, keep_turn
@@ -56,10 +56,10 @@ class TextReader:
 
     def parts(self, block: bytes | memoryview) -> Iterator[Rows]:
         data = np.frombuffer(block, np.uint8)
-        is_end = data == _LF
-        if (is_return := data == _CR).any():
-            is_end |= is_return & ~np.append(is_end[1:], False)
-        lines = pack(np.append(0, np.flatnonzero(is_end) + 1), data)
+        ends, returns = places_of(data, _LF), places_of(data, _CR)
+        if len(alone := returns[data.take(returns + 1, mode="clip") != _LF]):
+            ends = np.union1d(ends, alone)
+        lines = pack(np.insert(ends + 1, 0, 0), data)
         are_regular, starts = self._parser.are_regular(lines), np.arange(len(lines) + 1)
         with in_order(self):
             first, are_regular, opener = self._number, are_regular and not self._open, self._parser.opener

@@ -1,9 +1,12 @@
 """The commands' memory. Under `ulimit -v` or `-d`, Arrow and OpenBLAS end the process if it runs out."""
 
 import ctypes
+import gc
 import mmap
 import os
 import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 _MIB = 1 << 20
@@ -27,14 +30,21 @@ _LIMITS = {
 }
 
 
-def prepare_to_load() -> None:
-    """Comes before NumPy and Arrow are imported."""
+@contextmanager
+def loading() -> Iterator[None]:
+    """NumPy and Arrow are imported within this. Collecting garbage meanwhile would only delay the start."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # it raises SIGINT if a thread cannot start, and is not used
     for limit in _in_force():
         os.environ.update(_FRUGAL_SETTINGS)
         _require(limit, limit.to_load + _TO_WORK)
     for setting in () if _in_force() else _MALLOC_SETTINGS.items():
         ctypes.CDLL(None).mallopt(*setting)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def require_room() -> None:

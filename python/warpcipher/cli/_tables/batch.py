@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .address_space import prepare_to_load
+from .address_space import loading
 from .options import add_table_options
 
 
@@ -29,8 +29,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    prepare_to_load()
-    from ..._tables.messages import KEY_LAYOUT, Messages
-    from .run import run_conversion
+    with loading():
+        from ..._tables.messages import KEY_LAYOUT, Messages
+        from .run import run_conversion
 
     run_conversion(arguments, KEY_LAYOUT, lambda keys: Messages(arguments, keys))

@@ -4,7 +4,7 @@ import csv
 from argparse import ArgumentParser, Namespace
 
 from .._secrets import add_key_option
-from .address_space import prepare_to_load
+from .address_space import loading
 from .options import add_file_options
 
 
@@ -31,7 +31,7 @@ def _names(word: str) -> list[str]:
 
 
 def run(arguments: Namespace) -> None:
-    prepare_to_load()
-    from .column_files import convert
+    with loading():
+        from .column_files import convert
 
     convert(arguments)

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .address_space import prepare_to_load
+from .address_space import loading
 from .options import add_table_options
 
 
@@ -20,10 +20,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    prepare_to_load()
-    from .frames import BuildDownlinks, DecryptFrames
-    from .run import run_conversion
-    from .sessions import SESSION_LAYOUT
+    with loading():
+        from .frames import BuildDownlinks, DecryptFrames
+        from .run import run_conversion
+        from .sessions import SESSION_LAYOUT
 
     kind = BuildDownlinks if arguments.downlink else DecryptFrames
     run_conversion(arguments, SESSION_LAYOUT, lambda keys: kind(keys, arguments.encoding, arguments.device))
