@@ -54,6 +54,15 @@ def test_a_small_batch_takes_two_launches_and_waits_only_to_check_offsets(keys):
 
 
 @pytest.mark.emulated
+@pytest.mark.parametrize(("setting", "launches"), [("mixed", 2), ("bulk", 3)])
+def test_only_bulk_turns_off_the_small_batchs_launch(monkeypatch, setting, launches):
+    monkeypatch.setenv("WARPCIPHER_GPU", setting)
+    call = partial(hazmat.Batch("aes-128-gcm", [KEY] * 3).encrypt, ragged(gpu.Array, TEXTS), [NONCE] * 3)
+    count, result = emulator.count("launches", call)
+    assert (count, cells(result.data)) == (launches, EXPECTED)
+
+
+@pytest.mark.emulated
 def test_a_heavy_batch_takes_several_launches(rng):
     texts = [rng.randbytes(size) for size in [2**20, 5, 2**20, 70] * 5]
     batch = hazmat.Batch("lea-128-ctr", [KEY])

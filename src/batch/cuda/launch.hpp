@@ -23,7 +23,7 @@ struct RowCall {
 
   // A small batch is spread over this many warps, each with few rows.
   [[nodiscard]] u64 warps_to_spread_over(kernels::LaunchShape shape) const {
-    if (code_path.mixed) return 1;
+    if (code_path.bulk) return 1;
     return u64{gpu.description.properties.multiprocessors} * shape.blocks_per_multiprocessor * shape.threads /
            kernels::kLanes;
   }

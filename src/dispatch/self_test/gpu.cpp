@@ -139,7 +139,7 @@ void GpuSelfTest::require_rows(bool decrypts) const {
     };
     const auto passes = [&](bool is_spread, const gpu::Key* only_key) {
       gpu::CodePath code_path = code_path_;
-      code_path.mixed = !is_spread;
+      code_path.bulk = !is_spread;
       return comparison.agrees(
           describe,
           [&](const RowTask& task, SampleMemory& /*memory*/) {

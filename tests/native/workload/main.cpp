@@ -49,11 +49,12 @@ bool uses_aes(const Algorithm& algorithm, const Kind& kind) {
 
 bool has_mixed_kernels(const Algorithm& algorithm, const Kind& kind) {
   if (&kind == &kPages) return uses_aes(algorithm, kind) || algorithm.name == "aes-256-xts";
-  return uses_aes(algorithm, kind) && (&kind == &kMessages || &kind == &kChunks || &kind == &kBatches);
+  return uses_aes(algorithm, kind) && (&kind == &kMessages || &kind == &kChunks);
 }
 
 bool is_spread(const Algorithm& algorithm, const Kind& kind) {
-  return has_mixed_kernels(algorithm, kind) || (uses_aes(algorithm, kind) && &kind == &kItems);
+  return has_mixed_kernels(algorithm, kind) ||
+         (uses_aes(algorithm, kind) && (&kind == &kBatches || &kind == &kItems));
 }
 
 bool varies_with_tables(const Algorithm& algorithm, const Kind& kind) {
