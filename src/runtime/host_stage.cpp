@@ -1,7 +1,5 @@
 #include "runtime/host_stage.hpp"
 
-#include <thread>
-
 #include "base/error.hpp"
 #include "runtime/cuda/ring.hpp"
 
@@ -41,13 +39,15 @@ unsigned stage_parts(gpu::Gpu& gpu, size_t size, size_t parts, unsigned threads,
                      const std::function<void(const HostStage&, size_t)>& work) {
   std::atomic<size_t> next{0};
   const unsigned count = gpu::Ring::threads_for(parts, threads);
-  const HostStage callers(gpu, size);  // first, so that a lack of memory changes no data
-  const std::thread::id caller = std::this_thread::get_id();
+  const HostStage first(gpu, size);  // before any work, so that a lack of memory changes no data
+  std::atomic_flag first_is_taken;
   run_on_threads(count, [&] {
     std::optional<HostStage> own;
-    if (std::this_thread::get_id() != caller) best_effort([&] { own.emplace(gpu, size); });
-    if (std::this_thread::get_id() != caller && !own) return;
-    for (size_t part = next++; part < parts; part = next++) work(own ? *own : callers, part);
+    if (first_is_taken.test_and_set()) {
+      best_effort([&] { own.emplace(gpu, size); });
+      if (!own) return;
+    }
+    for (size_t part = next++; part < parts; part = next++) work(own ? *own : first, part);
   });
   return count;
 }
