@@ -98,7 +98,11 @@ bool repeats_a_row(const Places& places, size_t count) {
 
 Side::Side(const char* name, const warpcipher_items& items, size_t count, gpu::Stream stream)
     : name_(name), count_(count), stream_(stream) {
-  items.list != nullptr&& count != 0 ? take_list(items.list) : take_rows(items);
+  if (items.list != nullptr && count != 0) {
+    take_list(items.list);
+  } else {
+    take_rows(items);
+  }
   seen_ = places_;
 }
 
@@ -161,6 +165,17 @@ const Places& Side::seen() {
   return seen_;
 }
 
+// Listed items may be neighbours from separate allocations, which one copy must not span.
+void Side::add_to_runs(std::vector<Run>& runs, size_t item, const Place& place, size_t offset) const {
+  if (!place.exists || place.size == 0) return;
+  Run* last = runs.empty() || is_list() ? nullptr : &runs.back();
+  if (last != nullptr && last->given + last->size == place.given && last->offset + last->size == offset) {
+    last->size += place.size;
+  } else {
+    runs.push_back({place.given, offset, place.size, holder(item)});
+  }
+}
+
 ManyJob::ManyJob(const SealingKey& key, const warpcipher_many& given, bool seals)
     : key(key),
       given(checked_fields(given)),
@@ -210,6 +225,16 @@ void ManyJob::wait_for_stream() const {
   if (stream_owner != nullptr) stream_owner->device->wait(given.stream);
 }
 
+u64 ManyJob::needed_size(size_t item) const {
+  return seals ? sealed_size(in.size_of(item)) : unsealed_size(in.size_of(item));
+}
+
+void ManyJob::refuse_output(size_t item) const {
+  invalid_argument("item %zu needs an output of %" PRIu64 " bytes, and has %" PRIu64 ". %s", item,
+                   needed_size(item), out.size_of(item),
+                   out.is_list() ? "Give a larger one." : "Rows must have exactly that width.");
+}
+
 // A listed item whose size no sealed data has is left to fail alone, and all its output is zeroed.
 void ManyJob::check_sizes() {
   const size_t count = in.is_list() || out.is_list() ? given.count : smaller<size_t>(given.count, 1);
@@ -220,12 +245,13 @@ void ManyJob::check_sizes() {
       invalid_argument(
           "sealed data never has %" PRIu64 " bytes, as these rows do. Give rows of the sealed size.", size);
     }
-    const u64 needed = seals ? sealed_size(size) : unsealed_size(size);
+    const u64 needed = needed_size(item);
     if (out.is_list() ? room < needed : room != needed) {
-      invalid_argument("item %zu needs an output of %" PRIu64 " bytes, and has %" PRIu64 ". %s", item, needed,
-                       room, out.is_list() ? "Give a larger one." : "Rows must have exactly that width.");
+      if (seals || !in.is_list()) refuse_output(item);
+      misfits.push_back(item);
+    } else if (out.is_list()) {
+      out.shorten(item, needed);
     }
-    if (out.is_list()) out.shorten(item, needed);
   }
 }
 

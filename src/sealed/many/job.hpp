@@ -38,6 +38,16 @@ class Side {
 
   void shorten(size_t item, u64 size) { list_[item].size = size; }
 
+  // Items that lie side by side, in the caller's memory and in a staged copy, and so take one copy.
+  struct Run {
+    u8* given;
+    size_t offset, size;
+    gpu::Gpu* holder;
+  };
+
+  // Makes the last run longer, or starts one. `offset` is that of the item's staged copy.
+  void add_to_runs(std::vector<Run>& runs, size_t item, const Place& place, size_t offset) const;
+
  private:
   void take_list(const warpcipher_span* spans);
   void take_rows(const warpcipher_items& items);
@@ -73,6 +83,8 @@ struct ManyJob {
   // Waits for the work that the job must follow.
   void wait_for_stream() const;
 
+  [[noreturn]] void refuse_output(size_t item) const;
+
   const SealingKey& key;
   const warpcipher_many& given;
   const bool seals;
@@ -81,7 +93,11 @@ struct ManyJob {
   gpu::Gpu* const data_holder;  // of an input, or else of an output
   gpu::Gpu* const stream_owner;
 
+  // Listed sealed items that do not fit their outputs. Either they are damaged, or the outputs are wrong.
+  std::vector<size_t> misfits;
+
  private:
+  [[nodiscard]] u64 needed_size(size_t item) const;
   void check_sizes();
   void check_indices() const;
   void check_overlaps() const;

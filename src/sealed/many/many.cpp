@@ -44,6 +44,7 @@ class ManyRun {
         });
       });
     });
+    for (const size_t item : job_.misfits) refuse_output_if_authentic(item);
     // Once a GPU has begun on its own data, its failure does not send that through the host.
     if (job_.data_holder != nullptr && choice_.gpu() != nullptr) {
       run_on_gpu();
@@ -158,17 +159,34 @@ class ManyRun {
     deliver_status();
   }
 
+  // Only an authentic item shows that its output is wrong. One that has grown or been cut fails alone, later.
+  void refuse_output_if_authentic(size_t item) {
+    gpu::Gpu* gpu = job_.data_holder != nullptr ? choice_.gpu() : nullptr;
+    const size_t size = unsealed_size(job_.in.size_of(item));
+    const Scratch text(job_.space_of(gpu), size);
+    job_.wait_for_stream();
+    if (run_whole(item, {text.data(), size}, gpu,
+                  gpu != nullptr ? WARPCIPHER_CUDA_0 + gpu->number : WARPCIPHER_CPU))
+      job_.refuse_output(item);
+  }
+
   // Runs an item as a whole message, and waits for it. Gives its status.
   u8 run_alone(size_t item, int32_t device) {
-    const Place in = job_.in.seen().at(item), out = job_.out.seen().at(item),
-                context = job_.contexts.seen().at(item);
-    gpu::Gpu *source = job_.in.holder(item), *target = job_.out.holder(item);
-    const auto fail = [&](u8 status) {
-      if (out.exists) job_.space_of(target).zero(out.given, out.size);
-      return status;
-    };
+    const ItemTask::Item places = ItemTask{job_.seals, job_.in.seen(), job_.out.seen(), {}}.item(item);
+    const Place& out = places.out;
+    gpu::Gpu* target = job_.out.holder(item);
     job_.wait_for_stream();
-    if (!in.exists || !out.exists) return fail(WARPCIPHER_ITEM_BAD_INDEX);
+    u8 status = places.status;
+    if (status == WARPCIPHER_ITEM_OK && !run_whole(item, {out.given, out.size}, target, device))
+      status = WARPCIPHER_ITEM_NOT_AUTHENTIC;
+    if (status != WARPCIPHER_ITEM_OK && out.exists) job_.space_of(target).zero(out.given, out.size);
+    return status;
+  }
+
+  // False if the item is not authentic. `out` lies on `target`. The job's stream has been waited for.
+  bool run_whole(size_t item, std::span<u8> out, gpu::Gpu* target, int32_t device) {
+    const Place in = job_.in.seen().at(item), context = job_.contexts.seen().at(item);
+    gpu::Gpu* source = job_.in.holder(item);
     std::vector<u8> context_copy(context.size);
     job_.space_of(job_.contexts.holder(item)).copy(context_copy.data(), context.given, context.size);
     warpcipher_sealing whole{};
@@ -176,8 +194,8 @@ class ManyRun {
                   (target != nullptr ? WARPCIPHER_OUT_ON_GPU : 0);
     whole.in = in.given;
     whole.in_size = in.size;
-    whole.out = out.given;
-    whole.out_capacity = out.size;
+    whole.out = out.data();
+    whole.out_capacity = out.size();
     whole.context = context_copy.data();
     whole.context_size = context.size;
     whole.device = device;
@@ -187,9 +205,9 @@ class ManyRun {
       job_.seals ? seal_whole(job_.key, whole) : unseal_whole(job_.key, whole);
     } catch (const Error& error) {
       if (error.status() != WARPCIPHER_AUTHENTICATION_FAILED) throw;
-      return fail(WARPCIPHER_ITEM_NOT_AUTHENTIC);
+      return false;
     }
-    return WARPCIPHER_ITEM_OK;
+    return true;
   }
 
   void deliver_status() const {

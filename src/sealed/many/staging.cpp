@@ -55,15 +55,9 @@ std::vector<StagedSide::Run> StagedSide::runs() const {
   std::vector<Run> runs;
   size_t offset = 0;
   for (size_t item = first_; item < first_ + count_; item++) {
+    if (side_.holder(item) != nullptr) continue;
     const Place place = places.at(item);
-    if (side_.holder(item) != nullptr || place.size == 0) continue;
-    // Listed items may be neighbours from separate allocations, which one copy must not span.
-    Run* last = runs.empty() || side_.is_list() ? nullptr : &runs.back();
-    if (last != nullptr && last->given + last->size == place.given && last->offset + last->size == offset) {
-      last->size += place.size;
-    } else if (place.exists) {
-      runs.push_back({place.given, offset, place.size});
-    }
+    side_.add_to_runs(runs, item, place, offset);
     offset += place.size;
   }
   return runs;

@@ -25,11 +25,7 @@ class StagedSide {
   void copy(const ItemCall& call, bool is_input, unsigned thread_limit);
 
  private:
-  // Items that lie side by side, in the caller's memory and in their staged copy.
-  struct Run {
-    u8* given;
-    size_t offset, size;
-  };
+  using Run = Side::Run;
 
   [[nodiscard]] std::vector<Run> runs() const;
   void copy_through_slots(const ItemCall& call, bool is_input, unsigned thread_limit) const;

@@ -31,17 +31,15 @@ class StagedPlaces {
     return start;
   }
 
-  // Neighbouring rows take one copy. Listed items may be from separate allocations, which one must not span.
   void queue_copies(const HostStage& stage, std::span<const size_t> items, bool is_input) const {
-    for (size_t at = 0; at < items.size();) {
-      const size_t item = items[at++];
-      const Place& first = list_[item];
-      size_t size = staged_size(item);
-      if (size == 0) continue;
-      for (; !side_.is_list() && at < items.size() && list_[items[at]].given == first.given + size; at++)
-        size += staged_size(items[at]);
-      stage.queue_copy(job_.space_of(side_.holder(item)), is_input ? first.near : first.given,
-                       is_input ? first.given : first.near, size);
+    std::vector<Side::Run> runs;
+    for (const size_t item : items) {
+      if (staged_size(item) != 0) side_.add_to_runs(runs, item, list_[item], list_[item].near - stage.data());
+    }
+    for (const Side::Run& run : runs) {
+      u8* near = stage.data() + run.offset;
+      stage.queue_copy(job_.space_of(run.holder), is_input ? near : run.given, is_input ? run.given : near,
+                       run.size);
     }
   }
 

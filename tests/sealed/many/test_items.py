@@ -1,6 +1,7 @@
 """seal_many and unseal_many, on every code path and by every route."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -86,6 +87,43 @@ def test_a_bad_item_fails_alone_and_leaves_zeros(backend, rng, key):
             wc.unseal_many(sealed, key, out=out.parts, status=status, device=backend.device)
             assert bytes(status) == bytes([0, *[1] * len(bad), 0])
         assert out.read() == [text, *[bytes(len(text))] * len(bad), text]
+
+
+@pytest.mark.backends(where=lambda backend: backend.cap in ("", "portable") or backend.is_route)
+@pytest.mark.parametrize("size", [100, 2 * CHUNK + 7])
+@pytest.mark.parametrize("as_rows", [False, True])
+def test_an_item_that_has_grown_or_been_cut_fails_alone(backend, rng, key, arrays, size, as_rows):
+    text, long = rng.randbytes(size), bytes(CHUNK + 1)  # on a GPU, an item with that context runs alone
+    good, alone = (oracle.seal(key.to_bytes(), text, context) for context in (b"", long))
+    items = [good, good + b"x", good + bytes(3 * CHUNK), alone + b"x", good[:-1], good]
+    options = {"contexts": [b"", b"", b"", long, b"", b""], "device": backend.device}
+    sealed = list(map(backend.place_input, items))
+    for status in (backend.place_output(b"\xcc" * 6), None):
+        if as_rows:
+            store = arrays.rows(backend.place_output, blanks([size] * 6))
+            out, read = wc.Rows(store), partial(arrays.read, store)
+        else:
+            store = Guarded(backend.place_output, blanks([size] * 4 + [size - 1, size]))
+            out, read = store.parts, store.read
+        if status is None:
+            with pytest.raises(wc.AuthenticationError, match="item 1 is damaged"):
+                wc.unseal_many(sealed, key, out=out, **options)
+        else:
+            wc.unseal_many(sealed, key, out=out, status=status, **options)
+            assert bytes(status) == bytes([0, 1, 1, 1, 1, 0])
+        first, *bad, last = read()
+        assert (first, set(b"".join(bad)), last) == (text, {0}, text)
+
+
+@pytest.mark.backends(where=lambda backend: backend.cap in ("", "portable") or backend.is_route)
+@pytest.mark.parametrize(("size", "width"), [(100, 99), (100, 101), (0, 1)])
+def test_an_authentic_item_that_does_not_fit_is_refused(backend, rng, key, arrays, size, width):
+    items = [oracle.seal(key.to_bytes(), rng.randbytes(each), b"id") for each in (width, width, size)]
+    sealed = [backend.place_input(item) for item in (items[0], items[1] + b"x", items[2])]
+    store, status = arrays.rows(backend.place_output, blanks([width] * 3)), backend.place_output(b"\xcc" * 3)
+    with pytest.raises(wc.InvalidArgument, match=f"item 2 needs an output of {size} bytes, and has {width}"):
+        wc.unseal_many(sealed, key, contexts=b"id", out=wc.Rows(store), status=status, device=backend.device)
+    assert set(bytes(store) + bytes(status)) == {0xCC}
 
 
 @pytest.mark.backends(where=lambda backend: backend.cap in ("", "portable"))
