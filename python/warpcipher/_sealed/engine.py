@@ -6,8 +6,6 @@ host buffers, on its way from one file to another.
 
 from __future__ import annotations
 
-import time
-
 from .. import _core
 from .._arrays.views import host_bytes
 from .._keys.interface import require_key
@@ -16,26 +14,24 @@ from .._options import parse_device, parse_threads
 from .._storage.input import naming
 from .._storage.pipeline import Pipeline
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, with_tags, without_tags
-from .extents import windows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable
 
     from .._keys.header import Header
     from .._keys.interface import AnyKey, SealingKey
     from .._storage.input import Input, Span
     from .._storage.pipeline import Piece
     from .._types import Data, Progress
-    from .extents import Extent, Window
+    from .extents import Window
 
     Write = Callable[[memoryview], object]
 
-# Python handles Ctrl-C only between calls to the core, so a window is at most 1 GiB. PCIe idles at its end,
-# so after one that was quick the next may be longer. One that passes through a buffer is at most 32 MiB.
+# Python handles Ctrl-C only between calls to the core, so a window starts at 1 GiB at most. One that passes
+# through a buffer is at most 32 MiB.
 DIRECT_WINDOW_CHUNKS = 1 << 16
 BUFFERED_WINDOW_CHUNKS = 1 << 11
-_QUICK_BYTES_PER_SECOND, _GROWTH = 10e9, 4
 
 
 class Options:
@@ -63,14 +59,6 @@ class Engine:
     def __init__(self, header: Header, options: Options, name: str, is_direct: bool) -> None:
         self.header, self.options, self.name, self._is_direct = header, options, name, is_direct
         self._window_chunks = DIRECT_WINDOW_CHUNKS if is_direct else BUFFERED_WINDOW_CHUNKS
-
-    def _windows(self, extents: Iterable[Extent], total: int) -> Iterator[Window]:
-        most = self._window_chunks
-        for window in windows(extents, total, lambda: most):  # noqa: B023
-            start = time.perf_counter()
-            yield window
-            is_quick = window.size > _QUICK_BYTES_PER_SECOND * (time.perf_counter() - start)
-            most = self._window_chunks * (_GROWTH if is_quick and self._is_direct else 1)
 
     def _run_window(self, window: Window, device: int, sealed: Span) -> None:
         if self._transfers is None:

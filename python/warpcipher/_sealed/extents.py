@@ -6,6 +6,8 @@ chunks that one call seals or unseals.
 
 from __future__ import annotations
 
+import time
+
 from .. import _core
 from .._arrays.device_buffer import DeviceBuffer
 from .._devices import devices
@@ -13,12 +15,15 @@ from .chunks import CHUNK_SIZE, with_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Iterable, Iterator
 
     from .._arrays.views import View
 
     # An offset in the plaintext, an address, a size, and the GPU that holds it or None.
     Extent = tuple[int, int, int, int | None]
+
+# PCIe idles at the end of a window, so after one that was quick the next may be longer.
+_QUICK_BYTES_PER_SECOND, _GROWTH = 10e9, 4
 
 
 class Window:
@@ -37,21 +42,23 @@ class Window:
         return self
 
 
-def windows(extents: Iterable[Extent], total: int, max_chunks: Callable[[], int]) -> Iterator[Window]:
+def windows(extents: Iterable[Extent], total: int, max_chunks: int, may_grow: bool) -> Iterator[Window]:
     """Groups sorted extents into windows of just the chunks that they touch. An empty extent touches one.
 
     `total` is the size of the whole plaintext, or of all the whole chunks that are known so far.
-    `max_chunks` is asked anew for each window.
+    With `may_grow`, a window may pass `max_chunks` if the caller was quick with the one before.
     """
-    window, most = None, max_chunks()
+    window, most = None, max_chunks
     for start, address, size, gpu in extents:
         done = 0
         while True:
             offset = start + done
             chunk = offset // CHUNK_SIZE
             if window is not None and (chunk > window.end or chunk >= window.first + most):
+                began = time.perf_counter()
                 yield window.measured(total)
-                window, most = None, max_chunks()
+                is_quick = window.size > _QUICK_BYTES_PER_SECOND * (time.perf_counter() - began)
+                window, most = None, max_chunks * (_GROWTH if may_grow and is_quick else 1)
             window = window or Window(chunk)
             within = offset - window.first * CHUNK_SIZE
             part = min(size - done, most * CHUNK_SIZE - within)

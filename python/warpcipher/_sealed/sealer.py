@@ -8,6 +8,7 @@ from .._arrays.streams import LEGACY_STREAM
 from .._arrays.views import view_of
 from .chunks import CHUNK_SIZE, with_tags
 from .engine import Engine
+from .extents import windows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class Sealer(Engine):
 
     def _seal(self, extents: list[Extent], total: int) -> None:
         self._write_header()
-        for window in self._windows(extents, total):
+        for window in windows(extents, total, self._window_chunks, self._is_direct):
             sealed = self.output.next_span(window.sealed_size)
             self._run_window(window, self.options.device, sealed)
             self.output.append(sealed, window.sealed_size)

@@ -12,6 +12,7 @@ from .._storage.input import Input, on_failure
 from .._storage.opening import open_for_reading
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, damage, without_tags
 from .engine import Engine
+from .extents import windows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Unsealer(Engine):
 
     def unseal(self, extents: Iterable[Extent], device: int | None = None) -> None:
         """Fills extents, sorted by offset. After a failure they hold no byte that is not authentic."""
-        planned, ahead = tee(self._windows(extents, self.size))
+        planned, ahead = tee(windows(extents, self.size, self._window_chunks, self._is_direct))
         spans = self.source.spans((self._offset_of(each), each.sealed_size) for each in ahead)
         try:
             for window, sealed in zip(planned, spans, strict=True):

@@ -15,7 +15,7 @@ import warpcipher as wc
 from support import gpu, oracle
 from support.oracle import CHUNK, flip
 from warpcipher._arrays.views import view_of
-from warpcipher._sealed import engine
+from warpcipher._sealed import engine, extents
 from warpcipher._sealed.unsealer import Unsealer
 
 HEADER, SEALED_CHUNK = 56, CHUNK + 16
@@ -315,7 +315,7 @@ def test_a_gpu_array_is_zeroed_when_a_chunk_is_damaged(tmp_path, rng, key):
 @pytest.mark.parametrize(("quick", "sizes"), [(0, [40, 160, 20]), (1e99, [40, 40, 40, 40, 40, 20])])
 def test_windows_grow_only_after_a_quick_one(monkeypatch, tmp_path, rng, key, choices, quick, sizes):
     monkeypatch.setattr(engine, "DIRECT_WINDOW_CHUNKS", 40)
-    monkeypatch.setattr(engine, "_QUICK_BYTES_PER_SECOND", quick)
+    monkeypatch.setattr(extents, "_QUICK_BYTES_PER_SECOND", quick)
     data, out = rng.randbytes(220 * 16384 + 5), bytearray(220 * 16384)
     (tmp_path / "file").write_bytes(wc.seal(data, key))
     with Unsealer.open(tmp_path / "file", engine.Options(key, b"", "cpu", 1)) as sealed:
