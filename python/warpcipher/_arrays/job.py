@@ -42,7 +42,7 @@ class Job(Ordering):
         for view in arrays:
             assert view.gpu is not None
             is_ours = self.gpu in (None, view.gpu) and self.stream
-            follow(view, view.gpu, self.stream if is_ours else LEGACY_STREAM, to_write=True)
+            follow(view.gpu, self.stream if is_ours else LEGACY_STREAM, written=[view])
             self.must_wait |= not view.stream_is_callers and self.given is None
 
     def read(self, size: int) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import _core
 from .device_buffer import DeviceBuffer
-from .streams import LEGACY_STREAM, in_flight, order, stream_handle
+from .streams import LEGACY_STREAM, in_flight, stream_handle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,12 +14,18 @@ if TYPE_CHECKING:
     from .views import View
 
 
-def follow(view: View, gpu: int, stream: int, *, to_write: bool) -> None:
-    """Makes a stream wait for whatever is being done to an array on a GPU."""
-    assert view.gpu is not None
-    order(gpu, stream, view.gpu, view.stream)
-    if isinstance(view.owner, DeviceBuffer):
-        view.owner._order(gpu, stream, to_write=to_write)
+def follow(gpu: int, stream: int, read: Sequence[View] = (), written: Sequence[View] = ()) -> None:
+    """Makes a stream wait for whatever is being done to those of the arrays that are on a GPU."""
+    followed = [(gpu, stream)]
+    for views in (read, written):
+        for view in views:
+            if view.gpu is None:
+                continue
+            if (place := (view.gpu, view.stream)) not in followed:
+                followed.append(place)
+                _core.Event(*place).order(gpu, stream)
+            if isinstance(view.owner, DeviceBuffer):
+                view.owner._order(gpu, stream, to_write=views is written)
 
 
 class Ordering:
@@ -36,8 +42,7 @@ class Ordering:
 
     def join(self, read: Sequence[View], written: Sequence[View]) -> None:
         """Chooses the stream, and makes it wait for whatever is being done to the arrays."""
-        views = (*read, *written)
-        for leader in views:
+        for leader in (*read, *written):
             if (gpu := leader.gpu) is not None:
                 break
         else:
@@ -50,15 +55,7 @@ class Ordering:
             self.must_wait = not leader.stream_is_callers
             for view in written:
                 self.must_wait |= not view.stream_is_callers
-        followed = [(gpu, self.stream)]
-        for number, view in enumerate(views):
-            if view.gpu is None:
-                continue
-            if (place := (view.gpu, view.stream)) not in followed:
-                followed.append(place)
-                order(gpu, self.stream, *place)
-            if isinstance(view.owner, DeviceBuffer):
-                view.owner._order(gpu, self.stream, to_write=number >= len(read))
+        follow(gpu, self.stream, read, written)
 
     def stream_on(self, gpu: int) -> int:
         return self.stream if gpu == self.gpu else LEGACY_STREAM

@@ -35,12 +35,6 @@ def stream_handle(stream: object) -> int:
     return whole_number(stream, "stream") or LEGACY_STREAM
 
 
-def order(gpu: int, stream: int, earlier_gpu: int, earlier_stream: int) -> None:
-    """Makes later work on a stream wait for the work now on another."""
-    if (gpu, stream) != (earlier_gpu, earlier_stream):
-        _core.Event(earlier_gpu, earlier_stream).order(gpu, stream)
-
-
 class _InFlight:
     """A framework reuses an array's memory as soon as it is dropped, so we hold it until our work ends."""
 

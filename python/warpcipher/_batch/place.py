@@ -50,7 +50,7 @@ class Place(Ordering):
         if view.gpu != self.gpu:
             view = self._copy(view)
         elif self.gpu is not None:
-            follow(view, self.gpu, self.stream, to_write=False)
+            follow(self.gpu, self.stream, [view])
         self._inputs.append(view)
         return view
 
@@ -60,7 +60,7 @@ class Place(Ordering):
         if self.stream:
             _core.wait(stream_gpu, self.stream)  # the array may still be on its way
         if view.gpu is not None:
-            follow(view, view.gpu, view.stream, to_write=False)
+            follow(view.gpu, view.stream, [view])
         content = view.read(0, view.size, view.stream)
         if self.gpu is None:
             return owning_view(content)
@@ -109,7 +109,7 @@ class Place(Ordering):
             _core.write_host(out.address, content)
             return
         stream = self.given if self.given and self.gpu is None else out.stream
-        follow(out, out.gpu, stream, to_write=True)
+        follow(out.gpu, stream, written=[out])
         _core.write_gpu(out.gpu, out.address, content, stream)
         _core.wait(out.gpu, stream)
 
