@@ -31,10 +31,8 @@ void bind_algorithms(nb::module_& module) {
       .def_prop_ro("is_aead", has(WARPCIPHER_MODE_AEAD))
       .def_prop_ro("is_mac", has(WARPCIPHER_MODE_MAC))
       .def_prop_ro("takes_whole_blocks", has(WARPCIPHER_MODE_WHOLE_BLOCKS))
-      .def_prop_ro("has_keystream", has(WARPCIPHER_MODE_KEYSTREAM))
       .def_prop_ro("takes_offset", has(WARPCIPHER_MODE_POSITION))
       .def_prop_ro("has_pieces", has(WARPCIPHER_MODE_PIECES))
-      .def_prop_ro("has_pages", has(WARPCIPHER_MODE_PAGES))
       .def_prop_ro("has_batches", has(WARPCIPHER_MODE_BATCHES));
 
   module.def("algorithms", [] {

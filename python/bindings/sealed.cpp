@@ -1,6 +1,7 @@
 // Keys for sealed data, whole messages, and many messages.
 #include <warpcipher/sealed.h>
 
+#include <array>
 #include <cstring>
 
 #include "bindings/buffer.hpp"
@@ -8,16 +9,22 @@
 namespace warpcipher::bindings {
 namespace {
 
-// The fields of a warpcipher_items, in their order.
+template <size_t kCount>
+std::array<size_t, kCount> first_numbers(const nb::tuple& fields) {
+  std::array<size_t, kCount> numbers;
+  for (size_t index = 0; index < kCount; index++) numbers[index] = nb::cast<size_t>(fields[index]);
+  return numbers;
+}
+
 warpcipher_items items_of(const nb::tuple& fields) {
-  const auto at = [&](size_t index) { return nb::cast<size_t>(fields[index]); };
-  return {static_cast<const warpcipher_span*>(pointer(at(0))),
-          pointer(at(1)),
-          at(2),
-          at(3),
-          pointer(at(4)),
-          static_cast<uint32_t>(at(5)),
-          static_cast<uint32_t>(at(6))};
+  const auto [list, rows, row_size, row_count, index, index_size, flags] = first_numbers<7>(fields);
+  return {static_cast<const warpcipher_span*>(pointer(list)),
+          pointer(rows),
+          row_size,
+          row_count,
+          pointer(index),
+          static_cast<uint32_t>(index_size),
+          static_cast<uint32_t>(flags)};
 }
 
 class Key {
@@ -73,9 +80,13 @@ class Key {
     return run(seals, job, explain) ? result : nb::none();
   }
 
-  [[nodiscard]] bool run_whole_at(bool seals, uint32_t flags, Address in, size_t in_size, Address out,
-                                  size_t out_size, const nb::bytes& context, Address status, int32_t device,
-                                  uint32_t threads, Address stream, nb::handle explain) const {
+  [[nodiscard]] bool run_whole_at(bool seals, const nb::tuple& places, const nb::bytes& context,
+                                  int32_t device, uint32_t threads, nb::handle explain) const {
+    const auto [wide_flags, in, in_size, out, out_size, status, stream] = first_numbers<7>(places);
+    const auto flags = static_cast<uint32_t>(wide_flags);
+    size_t needed = warpcipher_sealed_size(in_size);
+    if (!seals && warpcipher_unsealed_size(in_size, &needed) != WARPCIPHER_OK) needed = 0;
+    if (out_size < needed) return false;
     if (status == 0) {
       return run(seals,
                  {sizeof(warpcipher_sealing), flags, pointer(in), in_size, pointer(out), out_size,
@@ -178,13 +189,11 @@ void bind_sealed(const nb::module_& module) {
       .def("new_header", &Key::new_header)
       .def("open_header", &Key::open_header)
       .def("run_whole", &Key::run_whole, some, any, any, some, some, any)
-      .def("run_whole_at", &Key::run_whole_at, some, some, some, some, some, some, some, some, some, some,
-           some, any)
+      .def("run_whole_at", &Key::run_whole_at, some, some, some, some, some, any)
       .def("run_many", &Key::run_many, some, some, some, some, some, some, some, some, some, some, any, some);
   module.attr("ITEMS_ON_GPU") = static_cast<int>(WARPCIPHER_ITEMS_ON_GPU);
   module.attr("INDEX_ON_GPU") = static_cast<int>(WARPCIPHER_INDEX_ON_GPU);
   module.attr("STATUS_ON_GPU") = static_cast<int>(WARPCIPHER_ITEM_STATUS_ON_GPU);
-  module.attr("NOT_AUTHENTIC") = static_cast<int>(WARPCIPHER_ITEM_NOT_AUTHENTIC);
 }
 
 }  // namespace warpcipher::bindings

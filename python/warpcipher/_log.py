@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 DEBUG = 10
 
 # The logger keeps the answers of `isEnabledFor` here, until a level changes. Asking it, or even calling
-# `explainer`, takes a tenth of the time of a short job.
+# `explainer`, takes a tenth of the time of a short job. A logger that kept no answers would just be asked.
 _answers: dict[int, bool] = {}
 last_answer = _answers.get
 

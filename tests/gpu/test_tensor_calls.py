@@ -90,3 +90,7 @@ def test_pytorch_keeps_only_its_own_memory_for_the_stream(monkeypatch, key, is_p
     tensors = data, sealed, out, status
     assert [tensor.writes > 0 for tensor in tensors] == [False, True, True, True]
     assert [stream in tensor.streams for tensor in tensors] == [is_pytorchs_own] * 4
+    with pytest.raises(wc.InvalidArgument, match="has room for"):
+        wc.seal(data, key, out=out)
+    with pytest.raises(wc.InvalidArgument, match="has room for"):
+        wc.unseal(sealed, key, out=Tensor(DATA[1:]), status=status)

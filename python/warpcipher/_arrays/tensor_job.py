@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 
+from .. import _core
 from .streams import LEGACY_STREAM
 from .views import stored_bytes, torch_stream
 
@@ -14,31 +15,32 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_streams: dict[
-    tuple[int, int], object
-] = {}  # PyTorch's object for each GPU and handle, which is slow to make
+    from .._core.sealed import _Places
+
+_ON_GPU = _core.IN_ON_GPU | _core.OUT_ON_GPU
+
+# PyTorch's object for each GPU and handle, which is slow to make.
+_streams: dict[tuple[int, int], object] = {}
 
 
-def tensor_job(
-    data: Any, out: Any, status: Any, is_queued: bool
-) -> tuple[int, int, int, int, int, int, object] | None:
-    """The address and size of `data` and of `out`, the address of `status` or 0, the stream, and what to hold
-    during the call. None for any other arrays.
-    """
-    torch = sys.modules.get("torch")
-    if torch is None or not (isinstance(out, torch.Tensor) and out.is_cuda):
+def tensor_job(data: Any, out: Any, status: Any, is_queued: bool) -> _Places | None:
+    """None for any other arrays."""
+    if (torch := sys.modules.get("torch")) is None:
         return None
-    gpu = out.get_device()
-    for other in (data,) if status is None else (data, status):
-        if not (isinstance(other, torch.Tensor) and other.is_cuda and other.get_device() == gpu):
+    tensor = torch.Tensor
+    if not (isinstance(out, tensor) and isinstance(data, tensor) and out.is_cuda and data.is_cuda):
+        return None
+    if (gpu := out.get_device()) != data.get_device():
+        return None
+    verdict, filled = 0, None
+    if status is not None:
+        if not (isinstance(status, tensor) and status.is_cuda and status.get_device() == gpu):
+            return None
+        verdict, count, _, filled = stored_bytes(torch, status, "status", True)
+        if count != 1:
             return None
     source, size, _, read = stored_bytes(torch, data, "data", False)
     target, room, _, written = stored_bytes(torch, out, "out", True)
-    verdict, count, _, filled = (
-        (0, 1, True, None) if status is None else stored_bytes(torch, status, "status", True)
-    )
-    if count != 1:
-        return None
     handle = torch_stream(torch, gpu)
     if is_queued:
         # Memory that another library allocated is not resizable, and PyTorch cannot keep it.
@@ -50,4 +52,4 @@ def tensor_job(
         out.record_stream(stream)
         if status is not None:
             status.record_stream(stream)
-    return source, size, target, room, verdict, handle or LEGACY_STREAM, (read, written, filled)
+    return _ON_GPU, source, size, target, room, verdict, handle or LEGACY_STREAM, (read, written, filled)

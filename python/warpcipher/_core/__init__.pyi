@@ -51,10 +51,8 @@ class Algorithm:
     is_aead: bool
     is_mac: bool
     takes_whole_blocks: bool
-    has_keystream: bool
     takes_offset: bool
     has_pieces: bool
-    has_pages: bool
     has_batches: bool
 
 class Message:

@@ -7,10 +7,12 @@ from . import _Explain
 ITEMS_ON_GPU: int
 INDEX_ON_GPU: int
 STATUS_ON_GPU: int
-NOT_AUTHENTIC: int
 
 _Header: TypeAlias = tuple[str, bytes, bytes, bytes]  # the algorithm, file key, nonce and stored bytes
 _Items: TypeAlias = tuple[int, int, int, int, int, int, int]  # the fields of a warpcipher_items
+
+# The flags, the input's address and size, the output's, the status's address or 0, the stream, and an owner.
+_Places: TypeAlias = tuple[int, int, int, int, int, int, int, object]
 
 class Key:
     def __init__(self, key: bytes, /) -> None: ...
@@ -32,20 +34,14 @@ class Key:
     def run_whole_at(
         self,
         seals: bool,
-        flags: int,
-        source: int,
-        size: int,
-        out: int,
-        room: int,
+        places: _Places,
         context: bytes,
-        status: int,
         device: int,
         threads: int,
-        stream: int,
         explain: _Explain | None,
         /,
     ) -> bool:
-        """False if the size or the header is wrong. With a `status` on the GPU, it runs as one of many."""
+        """False if a size or the header is wrong. With a status on the GPU, it runs as one of many."""
 
     def run_many(
         self,

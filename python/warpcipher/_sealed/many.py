@@ -159,10 +159,6 @@ def run_many(
 
 
 def _first_array(items: object) -> object:
-    return (
-        items.array
-        if isinstance(items, Rows)
-        else items[0]
-        if isinstance(items, list | tuple) and items
-        else None
-    )
+    if isinstance(items, Rows):
+        return items.array
+    return items[0] if isinstance(items, list | tuple) and items else None

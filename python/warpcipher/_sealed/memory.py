@@ -52,7 +52,9 @@ def seal(
     """
     where, limit = parse_device(device), parse_threads(threads)
     if type(key) is Key:
-        return run_whole(True, data, key, context, out, None, where, limit, stream)
+        result = run_whole(True, data, key, context, out, None, where, limit, stream)
+        if result is not None:
+            return result
     sealing_key = require_key(key)
     job = Job(data, out, stream)
     header = sealing_key._new_header(job.argument(context, "context"))
