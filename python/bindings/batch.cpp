@@ -13,15 +13,16 @@ class GivenColumn {
  public:
   explicit GivenColumn(nb::handle fields) {
     if (fields.is_none()) return;
-    const auto field = [&](size_t index) { return nb::cast<size_t>(fields[index]); };
+    const auto [data, size, offsets, width, validity, first_bit] =
+        first_numbers<6>(nb::cast<nb::tuple>(fields));
     column_ = {sizeof column_,
-               pointer(field(0)),
-               field(1),
-               pointer(field(2)),
-               field(3),
-               field(3),
-               static_cast<const uint8_t*>(pointer(field(4))),
-               field(5)};
+               pointer(data),
+               size,
+               pointer(offsets),
+               width,
+               width,
+               static_cast<const uint8_t*>(pointer(validity)),
+               first_bit};
   }
 
   [[nodiscard]] const warpcipher_column* get() const { return column_.struct_size != 0 ? &column_ : nullptr; }

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
@@ -25,11 +26,21 @@ inline void* pointer(Address address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// Raises the package's exception for a status, with the library's message.
-[[noreturn]] void raise(warpcipher_status status, nb::handle bad_chunk = {});
+// The first fields of a tuple, which are addresses or sizes.
+template <size_t kCount>
+std::array<size_t, kCount> first_numbers(const nb::tuple& fields) {
+  std::array<size_t, kCount> numbers;
+  for (size_t index = 0; index < kCount; index++) numbers[index] = nb::cast<size_t>(fields[index]);
+  return numbers;
+}
 
-inline void check(warpcipher_status status) {
-  if (status != WARPCIPHER_OK) raise(status);
+inline constexpr uint64_t kNoChunk = ~uint64_t{0};
+
+// Raises the package's exception for a status, with the library's message.
+[[noreturn]] void raise(warpcipher_status status, uint64_t bad_chunk);
+
+inline void check(warpcipher_status status, uint64_t bad_chunk = kNoChunk) {
+  if (status != WARPCIPHER_OK) raise(status, bad_chunk);
 }
 
 inline CipherHandle new_cipher(const char* algorithm, const nb::bytes& key) {

@@ -48,12 +48,13 @@ class Cipher {
     set_iv_and_aad(job, iv, aad);
     warpcipher_aead_options options{sizeof options, 0, nullptr};
     if (!on_gpu.is_none()) {
-      options.status = static_cast<uint8_t*>(pointer(nb::cast<Address>(on_gpu[2])));
-      options.aad_on_gpu = nb::cast<size_t>(on_gpu[1]) != 0 ? 1 : 0;
-    }
-    if (options.aad_on_gpu != 0) {
-      job.aad = pointer(nb::cast<Address>(on_gpu[0]));
-      job.aad_size = nb::cast<size_t>(on_gpu[1]);
+      const auto [aad_address, aad_size, status] = first_numbers<3>(nb::cast<nb::tuple>(on_gpu));
+      options.status = static_cast<uint8_t*>(pointer(status));
+      if (aad_size != 0) {
+        options.aad_on_gpu = 1;
+        job.aad = pointer(aad_address);
+        job.aad_size = aad_size;
+      }
     }
     job.stream = pointer(stream);
     job.out = pointer(out);  // if it is known, which tells whose stream that is
@@ -81,8 +82,6 @@ class Cipher {
   [[nodiscard]] const warpcipher_cipher* handle() const { return cipher_.get(); }
 
  private:
-  static constexpr uint64_t kNoChunk = ~uint64_t{0};
-
   warpcipher_job describe(uint32_t operation, uint32_t flags, const void* in, size_t in_size,
                           uint64_t position, const warpcipher_pages* pages) const {
     warpcipher_job job{};
@@ -108,10 +107,6 @@ class Cipher {
     return job.operation == WARPCIPHER_ENCRYPT ? job.in_size + tag_size_ : job.in_size - tag_size_;
   }
 
-  static void check_job(warpcipher_status status, uint64_t bad_chunk) {
-    if (status != WARPCIPHER_OK) raise(status, bad_chunk == kNoChunk ? nb::object() : nb::cast(bad_chunk));
-  }
-
   [[nodiscard]] size_t output_size(warpcipher_job job) const {
     uint64_t bad_chunk = kNoChunk;
     job.bad_chunk = &bad_chunk;
@@ -119,7 +114,7 @@ class Cipher {
     const auto call = [&] { return warpcipher_output_size(cipher_.get(), &job, &size); };
     const warpcipher_status status =
         (job.flags & WARPCIPHER_PKCS7) != 0 && job.stream != nullptr ? without_gil(call) : call();
-    check_job(status, bad_chunk);
+    check(status, bad_chunk);
     return size;
   }
 
@@ -140,7 +135,7 @@ class Cipher {
     job.bad_chunk = nullptr;
     job.report = nullptr;
     report.tell(job.in_size);
-    check_job(status, bad_chunk);
+    check(status, bad_chunk);
   }
 
   CipherHandle cipher_;

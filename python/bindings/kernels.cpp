@@ -12,7 +12,7 @@ template <class Call>
 void call_on_chunks(Call call) {
   uint64_t bad_chunk = 0;
   const warpcipher_status status = without_gil([&] { return call(&bad_chunk); });
-  if (status != WARPCIPHER_OK) raise(status, nb::int_(bad_chunk));
+  check(status, bad_chunk);
 }
 
 void close_unread(warpcipher_chunks* chunks) {

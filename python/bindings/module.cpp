@@ -14,7 +14,7 @@ void warn(const char* message) {
 
 }  // namespace
 
-void raise(warpcipher_status status, nb::handle bad_chunk) {
+void raise(warpcipher_status status, uint64_t bad_chunk) {
   const char* text = warpcipher_last_error();
   const nb::object message =
       nb::steal(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace"));
@@ -25,7 +25,7 @@ void raise(warpcipher_status status, nb::handle bad_chunk) {
                               ? nb::borrow(PyExc_MemoryError)
                               : nb::getattr(nb::module_::import_("warpcipher._errors"), name);
   const nb::object error = type(message);
-  if (bad_chunk.is_valid()) error.attr("_chunk") = bad_chunk;
+  if (bad_chunk != kNoChunk) error.attr("_chunk") = bad_chunk;
   PyErr_SetObject(type.ptr(), error.ptr());
   throw nb::python_error();
 }

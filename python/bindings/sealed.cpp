@@ -1,20 +1,12 @@
 // Keys for sealed data, whole messages, and many messages.
 #include <warpcipher/sealed.h>
 
-#include <array>
 #include <cstring>
 
 #include "bindings/buffer.hpp"
 
 namespace warpcipher::bindings {
 namespace {
-
-template <size_t kCount>
-std::array<size_t, kCount> first_numbers(const nb::tuple& fields) {
-  std::array<size_t, kCount> numbers;
-  for (size_t index = 0; index < kCount; index++) numbers[index] = nb::cast<size_t>(fields[index]);
-  return numbers;
-}
 
 warpcipher_items items_of(const nb::tuple& fields) {
   const auto [list, rows, row_size, row_count, index, index_size, flags] = first_numbers<7>(fields);
@@ -141,9 +133,8 @@ class Key {
 
   // False if the size or the header is wrong.
   [[nodiscard]] bool run(bool seals, warpcipher_sealing job, nb::handle explain) const {
-    constexpr uint64_t kNone = ~uint64_t{0};
     Report report(explain);
-    uint64_t bad_chunk = kNone;
+    uint64_t bad_chunk = kNoChunk;
     job.report = report.address();
     job.bad_chunk = &bad_chunk;
     const auto call = [&] { return (seals ? warpcipher_seal : warpcipher_unseal)(key_.get(), &job); };
@@ -151,8 +142,8 @@ class Key {
                              job.in_size + job.context_size >= kReleaseGilFrom;
     const warpcipher_status status = may_be_slow ? without_gil(call) : call();
     report.tell(job.in_size - (seals ? 0 : WARPCIPHER_HEADER_SIZE));
-    if (status == WARPCIPHER_AUTHENTICATION_FAILED && bad_chunk == kNone) return false;
-    if (status != WARPCIPHER_OK) raise(status, bad_chunk == kNone ? nb::object() : nb::cast(bad_chunk));
+    if (status == WARPCIPHER_AUTHENTICATION_FAILED && bad_chunk == kNoChunk) return false;
+    check(status, bad_chunk);
     return true;
   }
 

@@ -74,8 +74,7 @@ class Chunks {
       PyErr_SetFromErrno(PyExc_OSError);
       throw nb::python_error();
     }
-    if (status == WARPCIPHER_AUTHENTICATION_FAILED) raise(status, nb::cast(bad_chunk));
-    check(status);
+    check(status, bad_chunk);
   }
 
   CipherHandle cipher_;
