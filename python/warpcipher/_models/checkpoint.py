@@ -7,14 +7,14 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from .._arrays.views import View
 from .._errors import InvalidArgument
 from .._folders.lookup import Lookup
 from .._folders.reading import Folder, Member
 from .._sealed.engine import Options
-from .._storage.input import on_failure
+from .._storage.input import Closing, on_failure
 from .._storage.opening import is_path, is_url, open_for_reading
 from .._storage.places import beside, exists, is_folder, last_name, names_in, within
 from .layout import MAX_HEADER_BYTES, TensorInfo
@@ -39,7 +39,7 @@ class NoSuchTensor(InvalidArgument, KeyError):
     __str__ = InvalidArgument.__str__
 
 
-class Checkpoint:
+class Checkpoint(Closing):
     def __init__(self, file: Any, options: Options, folder: Folder | None = None) -> None:
         """`file` may be an open folder or its member. A path in `folder` is checked against its list."""
         if isinstance(file, Folder | Member):
@@ -59,12 +59,6 @@ class Checkpoint:
                 self.name = self.shards[0].name
         self.entries = {entry.name: entry for shard in self.shards for entry in shard.entries}
         self._shard_of = {entry.name: shard for shard in self.shards for entry in shard.entries}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.is_closed = True

@@ -8,7 +8,7 @@ from .. import _core
 from .._arrays.views import View
 from .._errors import AuthenticationError
 from .._keys.interface import open_header
-from .._storage.input import Input, on_failure
+from .._storage.input import Closing, Input, on_failure
 from .._storage.opening import open_for_reading
 from .chunks import CHUNK_SIZE, SEALED_CHUNK_SIZE, damage, without_tags
 from .engine import Engine
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _UNKNOWN_SIZE = 1 << 60  # larger than any data
 
 
-class Unsealer(Engine):
+class Unsealer(Engine, Closing):
     """Sealed data whose header has opened. Threads may share one that is `seekable`.
 
     `size`, that of the plaintext, is not authentic until `check_end` has passed. A pipe's is unknown until a
@@ -54,12 +54,6 @@ class Unsealer(Engine):
         source = open_for_reading(file, name=name, regular=regular)
         with on_failure(source.close):
             return cls(source, options)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.source.close()

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .._errors import InvalidArgument
-from .input import Input, on_failure
+from .input import Input, naming, on_failure
 from .opening import is_url, open_for_writing
 from .output import NewFile, Output
 
@@ -94,6 +94,6 @@ def _copy_in_kernel(source: Input, offset: int, output: Output) -> int:
     except OSError as error:
         if error.errno in _NO_KERNEL_COPY:
             return 0
-        raise OSError(error.errno, error.strerror, output.name) from None
+        raise naming(error, output.name) from None
     output.append(to_span, count)
     return count

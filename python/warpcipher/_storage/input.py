@@ -67,6 +67,19 @@ class on_failure:
             self._undo()
 
 
+class Closing:
+    """Is closed at the end of a `with` block."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+
 def changed(name: str) -> OSError:
     return OSError(errno.EBUSY, "It changed while it was being read. Run this again once it is at rest", name)
 
@@ -89,7 +102,7 @@ def _attributes(status: os.stat_result) -> tuple[int, ...]:
     return status.st_nlink, status.st_mode, status.st_uid, status.st_gid
 
 
-class Input:
+class Input(Closing):
     """Bytes to read, which count from where a descriptor stood. Other kinds of storage are subclasses.
 
     `read`, `peek`, `skip` and `fill` go in order, for one thread at a time. Each fails if a regular file has
@@ -146,12 +159,6 @@ class Input:
     def from_argument(cls, word: str) -> Self:
         """On a command line, `-` is standard input."""
         return cls(os.dup(0), "standard input") if word == "-" else cls.from_path(word)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __del__(self) -> None:
         self.close()
