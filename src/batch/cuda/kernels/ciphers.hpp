@@ -38,7 +38,16 @@ class CompactCipher {
   }
 
  private:
-  WC_OUT_OF_LINE void expand(u32 variant, const u8* key) { Family::expand(variant, key, compact_); }
+  // A table's keys follow each other from an aligned start. Byte loads would cost CHAM a tenth of its speed.
+  static constexpr size_t kKeyAlignment = [] {
+    size_t sizes = kBlockSize;
+    for (const Variant& variant : Family::kVariants) sizes |= variant.key_size;
+    return sizes & -sizes;
+  }();
+
+  WC_OUT_OF_LINE void expand(u32 variant, const u8* key) {
+    Family::expand(variant, static_cast<const u8*>(__builtin_assume_aligned(key, kKeyAlignment)), compact_);
+  }
 
   alignas(u32) alignas(typename Family::Compact) typename Family::Compact compact_;
   bool keeps_key_, is_kept_ = false;

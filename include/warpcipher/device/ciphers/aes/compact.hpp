@@ -8,6 +8,7 @@
 namespace warpcipher {
 
 struct CompactAes {
+  static constexpr const auto& kVariants = Aes::kVariants;
   static constexpr size_t kBlockBytes = Aes::kBlockBytes;
 
   using Compact = Aes::Schedule;  // both directions use the keys for encryption
