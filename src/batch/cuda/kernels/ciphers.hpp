@@ -15,7 +15,8 @@ template <class Family>
 class CompactCipher {
  public:
   static constexpr u32 kSharedBytes = 0;
-  static constexpr LaunchShape kShape = {128, 4, 0};
+  // More lanes would hide more of the rounds' latency, but their key schedules would not fit in the cache.
+  static constexpr LaunchShape kShape = {128, 5, 0};
 
   // By estimate the slowest, 3DES, then takes some 40 ms, or 60 ms for a segment of a chained row.
   static constexpr u64 kLaunchWeightPerMultiprocessor = 4 << 20;
@@ -38,7 +39,7 @@ class CompactCipher {
   }
 
  private:
-  // A table's keys follow each other from an aligned start. Byte loads would cost CHAM a tenth of its speed.
+  // A table's keys follow each other from an aligned start. Saying so avoids byte loads.
   static constexpr size_t kKeyAlignment = [] {
     size_t sizes = kBlockSize;
     for (const Variant& variant : Family::kVariants) sizes |= variant.key_size;
