@@ -1,4 +1,4 @@
-// Pages of 8 KiB in AES-128: how many it takes to repay a GPU, how to spread them over streams, and over
+// Pages of 8 KiB in AES-128: how many it takes for a GPU to win, how to spread them over streams, and over
 // threads.
 #include <algorithm>
 #include <cstdio>

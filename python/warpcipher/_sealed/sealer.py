@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .engine import Options
     from .extents import Extent
 
-# Small writes from host memory are gathered up to this size, to repay a call to the core.
+# Small writes from host memory are gathered up to this size, so that calls to the core are few.
 _GATHERED_BYTES = 1 << 18
 _JOINED_BYTES = 1 << 16  # below which a copy costs less than a second write
 

@@ -1,4 +1,4 @@
-"""Gathering small jobs into groups that repay a thread, a task or a transfer."""
+"""Gathering small jobs into groups that are worth a thread, a task or a transfer."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar

@@ -10,7 +10,7 @@ namespace {
 
 using draws::kStepBlocks;
 
-// About 100 microseconds of work, which repays waking a thread.
+// About 100 microseconds of work, which is worth waking a thread for.
 constexpr size_t kTilesPerThread = 8;
 
 // A tile's keystream never leaves the first-level cache.
