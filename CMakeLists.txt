@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(warpcipher VERSION 0.1.0 LANGUAGES C CXX)
+project(warpcipher VERSION 0.2.0 LANGUAGES C CXX)
 
 set(WARPCIPHER_CUDA "AUTO" CACHE STRING "Build the GPU code: AUTO, ON or OFF")
 set(WARPCIPHER_CUDA_ARCHITECTURES "75;80;90;100;120" CACHE STRING "Compute capabilities to build for")
