@@ -15,8 +15,8 @@ template <class Family>
 class CompactCipher {
  public:
   static constexpr u32 kSharedBytes = 0;
-  // More lanes would hide more of the rounds' latency, but their key schedules would not fit in the cache.
-  static constexpr LaunchShape kShape = {128, 5, 0};
+  // More lanes hide more of the rounds' latency, until their key schedules no longer fit in the cache.
+  static constexpr LaunchShape kShape = {128, sizeof(typename Family::Compact) <= 512 ? 5 : 4, 0};
 
   // By estimate the slowest, 3DES, then takes some 40 ms, or 60 ms for a segment of a chained row.
   static constexpr u64 kLaunchWeightPerMultiprocessor = 4 << 20;
