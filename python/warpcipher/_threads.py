@@ -16,12 +16,17 @@ def start_thread(target: Callable[[], None], *, daemon: bool = True) -> Thread |
     Thread.start waits for ever for a thread that gets its stack and then runs out of memory.
     """
     import mmap
+    import sys
     import threading
 
+    handled = sys.exception()
     thread = threading.Thread(target=target, name="warpcipher", daemon=daemon)
     try:
         mmap.mmap(-1, _THREAD_ADDRESS_SPACE, mmap.MAP_PRIVATE).close()
         thread.start()
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError) as error:
+        # A signal's exception can leave a lock of Thread.start's released, and is then hidden by that error.
+        if (hidden := error.__context__) and hidden is not handled:
+            raise hidden from None
         return None
     return thread

@@ -41,6 +41,30 @@ def test_the_earliest_error_is_raised_and_no_later_part_takes_a_step():
     assert next(parts) <= 12
 
 
+def test_ctrl_c_is_not_lost_while_a_thread_starts(monkeypatch):
+    def start(_thread):
+        with (waiting := threading.Condition(threading.Lock())):  # as in Thread.start's wait
+            waiting.release()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with pytest.raises(KeyboardInterrupt):
+        in_parallel(print, iter(range(3)), 2)
+
+
+def test_with_no_thread_the_caller_works_even_while_it_handles_an_error(monkeypatch):
+    def start(_thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    taken = []
+    try:
+        raise KeyError
+    except KeyError:
+        in_parallel(taken.append, iter(range(3)), 2)
+    assert taken == [0, 1, 2]
+
+
 CSV = "id,data,note\r\n" + "".join(
     f'{n},00,"two\r\nlines, ""{n}"""\r\n\r\nb,,a 5" disk\r\n' for n in range(60)
 )
