@@ -41,6 +41,12 @@ def test_a_row_of_nulls_is_kept_and_a_blank_line_is_none(run, table):
     assert run("decrypt", "--names", "email", input=secret).stdout == table
 
 
+def test_a_lone_cell_of_spaces_is_not_written_as_a_blank_line(run):
+    table = b'email\n" "\n"   "\n"\t"\n a\n'
+    secret = run("encrypt", "--names", "email", "--exact-csv", input=table).stdout
+    assert run("decrypt", "--names", "email", "--exact-csv", input=secret).stdout == table
+
+
 def test_json_lines_keep_each_values_type_and_spelling(run):
     values = [
         '"é\\""',

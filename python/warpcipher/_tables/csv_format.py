@@ -160,8 +160,9 @@ def csv_lines(columns: list[pa.Array], notation: Notation) -> tuple[memoryview, 
             cells += [quotes, *guards, pc.replace_substring(text, '"', '""'), quotes, ","]
         else:
             cells += [*guards, text, ","]
-    if len(columns) == 1:  # an empty line would not be a row
-        cells.insert(0, pc.if_else(lengths(text) > 0, "", '""'))
+    if len(columns) == 1:  # a blank line would not be a row
+        quotes = pc.if_else(lengths(pc.ascii_ltrim(text, " ")) > 0, "", '"')
+        cells = [quotes, *cells[:-1], quotes, ","]
     return unpack(join(*cells[:-1], "\n"))[1].data, guarded
 
 
