@@ -3,10 +3,10 @@
 #include "warpcipher/device/words/vector.hpp"
 
 #if WC_AES_INSTRUCTIONS
-#include "batch/cpu/aes_gcm.hpp"
-#include "batch/cpu/aes_siv.hpp"
+#include "batch/cpu/aes/gcm.hpp"
+#include "batch/cpu/aes/siv.hpp"
 #ifndef __VAES__
-#include "batch/cpu/aes.hpp"
+#include "batch/cpu/aes/one_row.hpp"
 #endif
 #endif
 

@@ -1,7 +1,7 @@
 // AES-GCM on rows side by side, if their nonces have 12 bytes. With kDerives it is XAES.
 #pragma once
 
-#include "batch/cpu/side_by_side.hpp"
+#include "batch/cpu/aes/side_by_side.hpp"
 #include "message/cpu/vector_ghash.hpp"
 
 namespace warpcipher::cpu {

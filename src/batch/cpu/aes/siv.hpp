@@ -1,7 +1,7 @@
 // AES-SIV on rows side by side, and its two parts, CTR and CMAC, which are also what LoRaWAN uses.
 #pragma once
 
-#include "batch/cpu/side_by_side.hpp"
+#include "batch/cpu/aes/side_by_side.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {
@@ -88,7 +88,8 @@ class SideBySideSiv : SideBySideCmac<kRounds> {
   static WC_INLINE bool takes(const Row& row) { return row.iv.size == 0; }
 
   WC_INLINE void work(ShortRows& rows) {
-    if (this->take_keys(rows)) start_ = this->finish(Vector{}, [](size_t /*i*/) WC_LAMBDA { return kBlockSize; });
+    if (this->take_keys(rows))
+      start_ = this->finish(Vector{}, [](size_t /*i*/) WC_LAMBDA { return kBlockSize; });
     rows.task.checks_tags ? decrypt(rows) : encrypt(rows);
   }
 

@@ -3,7 +3,7 @@
 // execution to overlap consecutive blocks and rows.
 #pragma once
 
-#include "batch/cpu/aes_keys.hpp"
+#include "batch/cpu/aes/keys.hpp"
 #include "batch/cpu/executor.hpp"
 #include "message/cpu/vector_ghash.hpp"
 #include "warpcipher/device/ciphers/aes/instructions.hpp"

@@ -6,7 +6,7 @@
 //   work(rows)    writes the rows' output, and calls rows.finish
 #pragma once
 
-#include "batch/cpu/aes_keys.hpp"
+#include "batch/cpu/aes/keys.hpp"
 #include "batch/cpu/executor.hpp"
 
 namespace warpcipher::cpu {
