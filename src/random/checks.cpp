@@ -115,9 +115,9 @@ Recipe uniform(const Type& type, double low, double high) {
 
 // `reach` is more than the most deviations that a number can be from its mean.
 void check_deviation(const Type& type, double mean, double deviation, double reach) {
-  if (!(deviation >= 0) || !std::isfinite(deviation) || !std::isfinite(mean))
-    invalid_argument("std must be finite and not negative, and the mean finite. They are %g and %g.",
-                     deviation, mean);
+  if (!(deviation >= 0) || !std::isfinite(deviation))
+    invalid_argument("std must be finite and not negative, and is %g.", deviation);
+  if (!std::isfinite(mean)) invalid_argument("the mean must be finite, and is %g.", mean);
   if (std::abs(mean) + reach * deviation > type.greatest_float()) {
     invalid_argument("with a mean of %g and a std of %g, numbers could overflow %s. Give a wider type.", mean,
                      deviation, type.name);
