@@ -57,6 +57,8 @@ build_in = cmake -S . -B $(BUILD)/$(1) $(NATIVE_OPTIONS) $(3) && cmake --build $
 .PHONY: dist demo quick test test-frameworks sanitize sanitize-all sanitize-gpu wavefronts soak fuzz lint lint-python format
 .PHONY: test-storage test-real-models test-vllm bench experiments clean install native arm always
 
+# The kernels take half of the first build, and the demo cannot show them on a machine with no NVIDIA driver.
+demo: export WARPCIPHER_CUDA ?= $(if $(LOCAL_GPUS)$(wildcard /dev/nvidiactl /dev/dxg),AUTO,OFF)
 demo: install
 	python tools/demo.py $(if $(FILE),"$$FILE")
 
