@@ -208,6 +208,10 @@ int main(int count, char** words) {
     }
     if ((info.properties & WARPCIPHER_MODE_PAGES) != 0) run_pages();
     if ((info.properties & WARPCIPHER_MODE_BATCHES) != 0) run_batch();
+    if (has_mode("siv")) { /* short AES rows with no nonce have code of their own */
+      iv_size = 0;
+      run_batch();
+    }
   }
   warpcipher_cipher_free(cipher);
   return 0;
