@@ -89,7 +89,7 @@ class SideBySideSiv : SideBySideCmac<kRounds> {
 
   WC_INLINE void work(ShortRows& rows) {
     if (this->take_keys(rows))
-      start_ = this->finish(Vector{}, [](size_t /*i*/) WC_LAMBDA { return kBlockSize; });
+      start_ = ShortRows::doubled(this->finish(Vector{}, [](size_t /*i*/) WC_LAMBDA { return kBlockSize; }));
     rows.task.checks_tags ? decrypt(rows) : encrypt(rows);
   }
 
@@ -122,7 +122,7 @@ class SideBySideSiv : SideBySideCmac<kRounds> {
   // The AAD gives a block, D. It is added to the text's last 16 bytes, or doubled and added to a shorter text
   // with its padding.
   WC_INLINE Vector s2v(const ShortRows& rows) {
-    const Vector d = this->template tags<&Row::aad>(rows) ^ ShortRows::doubled(start_);
+    const Vector d = this->template tags<&Row::aad>(rows) ^ start_;
     const Vector if_short = ShortRows::map(d, [&](size_t i, Block block) WC_LAMBDA {
       const bool is_short = rows[i].in.size < kBlockSize;
       ends_[i][1] = is_short ? Block{} : block;
@@ -142,7 +142,7 @@ class SideBySideSiv : SideBySideCmac<kRounds> {
   }
 
   SideBySideCtr<kRounds> ctr_;
-  Vector start_;                    // the CMAC of a block of zeros
+  Vector start_;                    // the CMAC of a block of zeros, doubled
   Block ends_[kVectorBlocks][3]{};  // each row's D, between zeros
 };
 
