@@ -159,8 +159,8 @@ nb::tuple join(size_t count, const nb::list& parts) {
       const int32_t* edges = part.edges + row * part.step;
       const char* cell = part.data + edges[0];
       const ptrdiff_t size = edges[1] - edges[0];
-      size <= kShort&& part.end - cell >= kShort ? std::memcpy(out, cell, kShort)
-                                                 : std::copy_n(cell, size, out);
+      const bool is_short = (size <= kShort) && part.end - cell >= kShort;
+      is_short ? std::memcpy(out, cell, kShort) : std::copy_n(cell, size, out);
       out += size;
     }
     return out;
