@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -208,6 +209,17 @@ def test_a_hook_that_is_gone_is_named(store, key, monkeypatch):
         from_pretrained(auto_class("bert"), sealed, key)
     with pytest.raises(wc.Error, match=r"has no transformers\.gone\.name"):
         libraries.find("transformers.gone:name")
+
+
+def test_small_files_are_held_in_memory_by_a_python_with_no_memfd_create(work, key, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with wc.new_folder(work / "sealed", key) as folder, folder.open("config.json") as file:
+        file.write(b"{}")
+    with small_files.unsealed_in_memory(wc.open_folder(work / "sealed", key), ["config.json"]) as root:
+        link = Path(root, "config.json")
+        assert link.read_bytes() == b"{}"
+        assert link.readlink().readlink().name.startswith("memfd:")
+        assert not os.get_inheritable(int(link.readlink().name))
 
 
 def test_only_small_files_near_the_top_are_held_in_memory(work, key, monkeypatch):

@@ -29,6 +29,7 @@ def read(key, path="file", **options):
     return wc.unseal(Path(path).read_bytes(), key, **options)
 
 
+@pytest.mark.skipif(not hasattr(os, "copy_file_range"), reason="this Python has no copy_file_range")
 @pytest.mark.parametrize("size", [0, 4000, len(DATA)])
 @pytest.mark.parametrize("kernel_copies", [True, False])
 def test_a_wrapped_file_keeps_its_chunks_and_no_old_slot(here, key, size, kernel_copies, monkeypatch):
@@ -49,6 +50,13 @@ def test_a_wrapped_file_keeps_its_chunks_and_no_old_slot(here, key, size, kernel
     with pytest.raises(wc.AuthenticationError, match="It opens with: provider safe, key"):
         read(key, context=b"c")
     assert size < CHUNK or [offset % 4096 for offset in offsets[0]] == [0, 0]  # or no extent is shared
+
+
+def test_a_wrapped_file_is_rekeyed_by_a_python_with_no_copy_file_range(here, key, monkeypatch):
+    monkeypatch.delattr(os, "copy_file_range", raising=False)
+    write([key])
+    wc.rekey("file", key, [NEW])
+    assert read(NEW) == DATA
 
 
 @pytest.mark.parametrize(

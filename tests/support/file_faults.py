@@ -89,7 +89,8 @@ def fail_call(number, note):
         return faulty("open", call)
 
     for name in CALLS:
-        setattr(os, name, faulty(name, getattr(os, name)))
+        if hasattr(os, name):  # conda's Python has no copy_file_range
+            setattr(os, name, faulty(name, getattr(os, name)))
     builtins.open, Path.open = opener(builtins.open), opener(Path.open)
 
 

@@ -1,5 +1,6 @@
 """Plain folders in memory, for libraries that read and write their small files only by path."""
 
+import ctypes
 import os
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ from .._folders.reading import Folder
 
 MAX_SMALL_FILE_BYTES = 128 << 20
 _SHARED_MEMORY = "/dev/shm"
+_MFD_CLOEXEC = 1
 _WEIGHT_SUFFIXES = {
     *(".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf"),
     *(".h5", ".msgpack", ".ot", ".onnx", ".onnx_data", ".tflite"),
@@ -31,6 +33,14 @@ def small_files(folder: Folder, subfolder: str = ".") -> list[str]:
     ]
 
 
+def _anonymous_file() -> int:
+    """A Python that was built for a glibc before 2.27, as conda's is, has no `os.memfd_create`."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"warpcipher", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 @contextmanager
 def unsealed_in_memory(folder: Folder, names: Iterable[str]) -> Iterator[str]:
     """A private folder of links to anonymous memory, so that not even a killed process leaves plaintext.
@@ -40,7 +50,7 @@ def unsealed_in_memory(folder: Folder, names: Iterable[str]) -> Iterator[str]:
     with ExitStack() as stack:
         root = stack.enter_context(tempfile.TemporaryDirectory(prefix="warpcipher-"))
         for name in names:
-            memory = stack.enter_context(open(os.memfd_create("warpcipher"), "wb"))
+            memory = stack.enter_context(open(_anonymous_file(), "wb"))
             with folder.open(name) as member:
                 shutil.copyfileobj(member, memory, 1 << 20)
             memory.flush()

@@ -81,7 +81,8 @@ def copy_rest(source: Input, output: Output, progress: Progress | None) -> None:
 
 def _copy_in_kernel(source: Input, offset: int, output: Output) -> int:
     """Copies a piece, and returns its size. That is 0 at the end, and where the kernel cannot."""
-    if not (source.is_direct and output.is_direct):
+    # A Python that was built for a glibc before 2.27, as conda's is, lacks the call.
+    if not (source.is_direct and output.is_direct and hasattr(os, "copy_file_range")):
         return 0
     size = _KERNEL_PIECE - output.written % _KERNEL_PIECE  # so that the page cache takes large pages
     from_span, to_span = source.span(offset, size), output.next_span(size)
