@@ -11,6 +11,9 @@
 namespace warpcipher::modes {
 
 struct Siv : ModeDefaults {
+  // The bits of the tag's last eight bytes that the counter keeps. No short message then carries.
+  static constexpr u64 kCounterBits = 0x7fffffff7fffffff;
+
   static constexpr Mode describe(size_t /*block_bytes*/) {
     return {.name = "siv",
             .kind = Mode::kAead,
@@ -84,7 +87,7 @@ struct Siv : ModeDefaults {
  private:
   static WC_INLINE Uint128 counter_from(Block tag) {
     const Uint128 number = to_number(tag);
-    return {number.low & 0x7fffffff7fffffff, number.high};
+    return {number.low & kCounterBits, number.high};
   }
 
   // S2V changes the plaintext's last 16 bytes. The *head* is the whole blocks before those, and the *tail*

@@ -1,6 +1,7 @@
 // AES-SIV on rows side by side, and its two parts, CTR and CMAC, which are also what LoRaWAN uses.
 #pragma once
 
+#include "algorithms/modes/siv.hpp"
 #include "batch/cpu/aes/side_by_side.hpp"
 
 namespace warpcipher::cpu {
@@ -115,8 +116,8 @@ class SideBySideSiv : SideBySideCmac<kRounds> {
   }
 
   WC_INLINE void crypt(const ShortRows& rows, Vector tags) {
-    constexpr Uint128 kCounterBits = {0x7fffffff7fffffff, ~u64{0}};  // so that nothing carries
-    ctr_.crypt(rows, rows.task.key_size, tags & reverse_bytes(broadcast(kCounterBits)));
+    const Vector kept = reverse_bytes(broadcast(Uint128{modes::Siv::kCounterBits, ~u64{0}}));
+    ctr_.crypt(rows, rows.task.key_size, tags & kept);
   }
 
   // The AAD gives a block, D. It is added to the text's last 16 bytes, or doubled and added to a shorter text
