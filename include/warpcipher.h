@@ -98,7 +98,7 @@ warpcipher_status warpcipher_block_size(const char* algorithm, size_t* size);
 /* What a mode is, and what it can do. With neither of the first two, it encrypts and does not authenticate.
  */
 enum {
-  WARPCIPHER_MODE_AEAD = 1,         /* it takes AAD, and its ciphertext ends with a tag */
+  WARPCIPHER_MODE_AEAD = 1,         /* it takes AAD, and adds a tag: in SIV first, otherwise last */
   WARPCIPHER_MODE_MAC = 2,          /* it gives only a tag */
   WARPCIPHER_MODE_WHOLE_BLOCKS = 4, /* it takes only those, or else WARPCIPHER_PKCS7 */
   WARPCIPHER_MODE_KEYSTREAM = 8,    /* it takes WARPCIPHER_KEYSTREAM */

@@ -123,13 +123,13 @@ def _wins(sections: str, pattern: str = "") -> Callable[[StoredRun], str]:
     )
 
 
-def _speed(sections: str, pattern: str = "") -> Callable[[StoredRun], str]:
+def _speed(sections: str, pattern: str = "", on_gpu: bool = True) -> Callable[[StoredRun], str]:
     """For a feature's own page."""
 
     def block(stored: StoredRun) -> str:
         rows = stored.rows(sections, pattern)
         lines = [[row.name, wording.figure(row), _in_plain_words(_against(row))] for row in rows]
-        return _table(["work", f"on an {stored.gpu(sections)}", "against"], lines)
+        return _table(["work", f"on an {stored.gpu(sections)}" if on_gpu else "on the CPU", "against"], lines)
 
     return block
 
@@ -305,7 +305,7 @@ BLOCKS: dict[str, Callable[[StoredRun], str]] = {
     "batch crossovers": batch_crossovers,
     "tables": _wins("batch lorawan", "one CPU core|Arrow columns, cuda|decrypted, .*(core|threads)"),
     "against polars": against_polars,
-    "columns": _speed("columns"),
+    "columns": _speed("columns", on_gpu=False),
     "cpu": cpu,
     "pcie": pcie,
     "files": _wins("file models postgres", "^(?!load_file)"),

@@ -9,7 +9,10 @@ from .options import add_table_options
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("operation", choices=("encrypt", "decrypt"))
     parser.add_argument(
-        "-a", "--algorithm", required=True, help="a cipher in GCM, CCM, SIV, CTR or CBC, such as aes-128-gcm"
+        "-a",
+        "--algorithm",
+        required=True,
+        help="a cipher in GCM, CCM, SIV, CTR or CBC, such as aes-128-gcm; or xaes-256-gcm",
     )
     add_table_options(parser, "id and key", "id, iv, data and optionally aad")
     parser.add_argument("--tag-size", type=int, metavar="N", help="in bytes, for GCM and CCM; 16 by default")
