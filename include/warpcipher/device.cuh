@@ -18,7 +18,14 @@
 // The ciphers call constexpr host functions, but only at compile time.
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress 20013, 20015
+#if __GNUC__ >= 11  // unless it optimises, GCC warns of a short key in the dead branches for longer ones
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 #include "warpcipher/device/api/keys.cuh"
 #include "warpcipher/device/api/sealed.cuh"
 #include "warpcipher/device/api/tables.cuh"
+#if __GNUC__ >= 11
+#pragma GCC diagnostic pop
+#endif
 #pragma nv_diagnostic pop

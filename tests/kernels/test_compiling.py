@@ -46,7 +46,10 @@ def nvcc():
 
 
 def test_nvcc_compiles_it_with_no_warning(tmp_path):
-    on_host = "BulkKey<DesEde> on_host(const char* bytes) { return BulkKey<DesEde>(bytes); }"
+    on_host = "".join(
+        f"auto make_{name}() {{ char bytes[{name}::kKeyBytes] = {{}}; return BulkKey<{name}>(bytes); }}"
+        for name in ("Aes128", "Lea128", "Present80", "DesEde")
+    )
     (tmp_path / "user.cu").write_text(
         EVERY_FAMILY + on_host + (ROOT / "examples/kernels/sealed_sum.cu").read_text()
     )
