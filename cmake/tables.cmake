@@ -4,7 +4,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 
 macro(add_cipher name header)
   list(APPEND families ${name})
-  set(header_of_${name} warpcipher/device/ciphers/${header})
+  set(header_of_${name} warpcipher/detail/ciphers/${header})
   set(sweep_of_${name} ${ARGN} plain.hpp)
   string(APPEND cipher_includes "#include \"${header_of_${name}}\"\n")
 endmacro()

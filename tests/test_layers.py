@@ -14,7 +14,7 @@ import pytest
 from support.native import ROOT
 
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
-DEVICE = ROOT / "include/warpcipher/device"
+DETAIL = ROOT / "include/warpcipher/detail"
 PACKAGE = ROOT / "python/warpcipher"
 FEATURES = {"message", "pages", "batch", "random", "search", "sealed"}
 
@@ -39,7 +39,7 @@ def rank(path, layers):
 
 def includes():
     """Each source of the core, with each of the project's headers that it includes, but for C's."""
-    for folder in (DEVICE, ROOT / "src", ROOT / "python/bindings"):
+    for folder in (DETAIL, ROOT / "src", ROOT / "python/bindings"):
         for source in folder.rglob("*.*"):
             for name in re.findall(r'^#include "(.+?/.+?(?<!\.h))"', source.read_text(), re.MULTILINE):
                 home = {"warpcipher": "include", "bindings": "python"}.get(name.partition("/")[0], "src")
@@ -62,15 +62,15 @@ def test_the_bindings_use_only_the_c_interface():
     assert {header.rpartition("/")[0] for header in used} == {"python/bindings"}
 
 
-@pytest.mark.parametrize("header", sorted(path.name for path in DEVICE.glob("ciphers/*.hpp")))
+@pytest.mark.parametrize("header", sorted(path.name for path in DETAIL.glob("ciphers/*.hpp")))
 def test_a_cipher_compiles_with_nothing_from_src(header):
     command = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", "-x", "c++", "-"]
-    subprocess.run(command, input=f'#include "warpcipher/device/ciphers/{header}"', text=True, check=True)
+    subprocess.run(command, input=f'#include "warpcipher/detail/ciphers/{header}"', text=True, check=True)
 
 
 def test_a_cipher_that_lacks_a_member_is_not_a_family():
     program = """
-        #include "warpcipher/device/ciphers/lea.hpp"
+        #include "warpcipher/detail/ciphers/lea.hpp"
         struct Lacking : warpcipher::Lea { static void decrypt_one(); };
         static_assert(warpcipher::CipherFamily<warpcipher::Lea> && !warpcipher::CipherFamily<Lacking>);
     """

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::bench {
 

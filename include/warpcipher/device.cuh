@@ -2,7 +2,7 @@
 //
 // It is header-only C++20, for nvcc and for NVRTC, which also needs --device-as-default-execution-space.
 // The public names are those of the namespace warpcipher::device, which the three files below declare.
-// All else in the folder `device` and the namespace `warpcipher` is private, and may change in any release.
+// What lies under `detail`, and any other name, is private, and may change in any release.
 #pragma once
 
 #ifndef __CUDACC__
@@ -10,7 +10,7 @@
 #endif
 
 #ifdef __CUDACC_RTC__
-#include "warpcipher/device/nvrtc.hpp"
+#include "warpcipher/detail/nvrtc.hpp"
 #endif
 
 #define WC_KEY_SETUP __host__ __device__
@@ -22,9 +22,9 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #endif
-#include "warpcipher/device/api/keys.cuh"
-#include "warpcipher/device/api/sealed.cuh"
-#include "warpcipher/device/api/tables.cuh"
+#include "warpcipher/device/keys.cuh"
+#include "warpcipher/device/sealed.cuh"
+#include "warpcipher/device/tables.cuh"
 #if __GNUC__ >= 11
 #pragma GCC diagnostic pop
 #endif

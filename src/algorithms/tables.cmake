@@ -2,7 +2,7 @@
 #
 #   add_cipher(STRUCT HEADER [SWEEP])
 #
-# HEADER is in include/warpcipher/device/ciphers. SWEEP is its own key search, in src/search/sweeps.
+# HEADER is in include/warpcipher/detail/ciphers. SWEEP is its own key search, in src/search/sweeps.
 # AES comes first. Its entry is for the GPU, since each CPU path has an AES of its own.
 add_cipher(Aes aes/tables.hpp aes/tables.hpp)
 add_cipher(Lea lea.hpp lea.hpp)

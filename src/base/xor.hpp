@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 

@@ -5,7 +5,7 @@
 #include <new>
 
 #include "base/error.hpp"
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::capi {
 

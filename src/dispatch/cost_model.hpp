@@ -1,7 +1,7 @@
 // What `auto` expects work on host data to cost on each device: latency + bytes / rate.
 #pragma once
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 

@@ -1,6 +1,6 @@
 #include "message/padding.hpp"
 
-#include "warpcipher/device/modes/pkcs7.hpp"
+#include "warpcipher/detail/modes/pkcs7.hpp"
 
 namespace warpcipher {
 

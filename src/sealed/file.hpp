@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 

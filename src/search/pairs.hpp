@@ -6,7 +6,7 @@
 #include "algorithms/algorithms.hpp"
 #include "runtime/cpu/path.hpp"
 #include "search/work/window.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "search/work/window.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher {
 

@@ -13,9 +13,9 @@ from support.block_ciphers import rol
 
 ROOT = Path(__file__).resolve().parents[2]
 SEARCH = ROOT / "tools/circuit_search"
-HEADER = (ROOT / "include/warpcipher/device/ciphers/des/sboxes.hpp").read_text()
+HEADER = (ROOT / "include/warpcipher/detail/ciphers/des/sboxes.hpp").read_text()
 RECIPES = re.findall(r"\b[1-8]:\d+:\d+\b", HEADER)
-AES_HEADER = (ROOT / "include/warpcipher/device/ciphers/aes/sbox_gates.hpp").read_text()
+AES_HEADER = (ROOT / "include/warpcipher/detail/ciphers/aes/sbox_gates.hpp").read_text()
 
 
 def fips_entry(box, x):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-HEADER = ROOT / "include/warpcipher/device/ciphers/nibble/sboxes.hpp"
+HEADER = ROOT / "include/warpcipher/detail/ciphers/nibble/sboxes.hpp"
 
 # Each S-box as its paper prints it, and the bits of a nibble that the round key meets.
 CIPHERS = {

@@ -1,6 +1,6 @@
 // The S-box of AES and its inverse: where their walks start, and their header.
 //
-// A start has the tower of include/warpcipher/device/ciphers/aes/sbox_circuit.hpp, in random bases. The
+// A start has the tower of include/warpcipher/detail/ciphers/aes/sbox_circuit.hpp, in random bases. The
 // inverse of y is y^16 / N, where the norm N = y^17 lies in GF(16). With y as two coordinates a and b over
 // GF(16), N is a b plus linear terms, and the inverse is linear in a / N and b / N. Each of those three
 // products takes nine ANDs, of the nine traces of either factor times three cosets of GF(4)'s units.

@@ -30,7 +30,7 @@ void print_opening(const char* command, const std::vector<Finding<Boxes>>& findi
   for (std::size_t i = 0; i < findings.size(); i++)
     std::printf("%s%s", i % 4 == 0 ? "\n//       " : " ", recipe(findings[i]).c_str());
   std::printf(
-      "\n//\n// %s\n#pragma once\n\n#include \"warpcipher/device/words/word.hpp\"\n\nnamespace warpcipher "
+      "\n//\n// %s\n#pragma once\n\n#include \"warpcipher/detail/words/word.hpp\"\n\nnamespace warpcipher "
       "{\n\n",
       subject.c_str());
 }

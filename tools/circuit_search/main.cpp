@@ -1,6 +1,6 @@
 // Finds small circuits of three-input gates for S-boxes. It prints
-// include/warpcipher/device/ciphers/des/sboxes.hpp or, with `aes` as its first word,
-// include/warpcipher/device/ciphers/aes/sbox_gates.hpp.
+// include/warpcipher/detail/ciphers/des/sboxes.hpp or, with `aes` as its first word,
+// include/warpcipher/detail/ciphers/aes/sbox_gates.hpp.
 //
 //   g++ -std=c++20 -O3 -march=native tools/circuit_search/main.cpp -o circuit_search
 //

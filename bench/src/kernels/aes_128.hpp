@@ -1,7 +1,7 @@
 // AES-128 by the library's tables, with round keys that may lie in any memory.
 #pragma once
 
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher::bench {
 

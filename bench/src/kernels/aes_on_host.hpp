@@ -1,7 +1,7 @@
 // AES's S-box and key schedule, for the host's share of an experiment.
 #pragma once
 
-#include "warpcipher/device/ciphers/aes.hpp"
+#include "warpcipher/detail/ciphers/aes.hpp"
 
 namespace warpcipher::bench {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/src/kernels/variant.hpp"
-#include "warpcipher/device/ciphers/aes.hpp"
+#include "warpcipher/detail/ciphers/aes.hpp"
 
 namespace warpcipher::bench {
 

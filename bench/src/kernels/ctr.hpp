@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/src/kernels/variant.hpp"
-#include "warpcipher/device/words/arithmetic.hpp"
+#include "warpcipher/detail/words/arithmetic.hpp"
 
 namespace warpcipher::bench {
 

@@ -7,8 +7,8 @@
 
 #include "bench/src/kernels/aes_on_host.hpp"
 #include "bench/src/kernels/ctr.hpp"
-#include "warpcipher/device/ciphers/cham.hpp"
-#include "warpcipher/device/ciphers/lea.hpp"
+#include "warpcipher/detail/ciphers/cham.hpp"
+#include "warpcipher/detail/ciphers/lea.hpp"
 
 namespace warpcipher::bench {
 
@@ -21,7 +21,7 @@ enum Technique : u8 {
   kSharedKeys = 16,
   kCoalesced = 32,
   kCached = 64,
-  kPtx = 128,  // the chosen instructions of device/words, in place of what the compiler makes of plain C
+  kPtx = 128,  // the chosen instructions of detail/words, in place of what the compiler makes of plain C
 };
 
 inline constexpr int kCacheSlots = 8;

@@ -1,6 +1,6 @@
 #include "bench/src/kernels/ctr_rounds.hpp"
 #include "bench/src/kernels/unit.hpp"
-#include "warpcipher/device/modes/counter.hpp"
+#include "warpcipher/detail/modes/counter.hpp"
 
 namespace warpcipher::bench {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/src/kernels/variant.hpp"
-#include "warpcipher/device/ciphers/family.hpp"
+#include "warpcipher/detail/ciphers/family.hpp"
 
 namespace warpcipher::bench {
 

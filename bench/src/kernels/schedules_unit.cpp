@@ -3,7 +3,7 @@
 #include "bench/src/kernels/aes_128.hpp"
 #include "bench/src/kernels/aes_on_host.hpp"
 #include "bench/src/kernels/unit.hpp"
-#include "warpcipher/device/ciphers/des.hpp"
+#include "warpcipher/detail/ciphers/des.hpp"
 
 namespace warpcipher::bench {
 namespace {

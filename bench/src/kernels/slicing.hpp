@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bench/src/kernels/variant.hpp"
-#include "warpcipher/device/ciphers/gift.hpp"
-#include "warpcipher/device/ciphers/present.hpp"
+#include "warpcipher/detail/ciphers/gift.hpp"
+#include "warpcipher/detail/ciphers/present.hpp"
 
 namespace warpcipher::bench {
 

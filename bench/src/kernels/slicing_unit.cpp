@@ -43,7 +43,7 @@ struct TableBulkKernel : TableKernel {
   }
 };
 
-// A lane's words become slices in the order of include/warpcipher/device/ciphers/sliced.hpp, or the reverse.
+// A lane's words become slices in the order of include/warpcipher/detail/ciphers/sliced.hpp, or the reverse.
 template <bool kToSlices>
 WC_INLINE void transpose_lane(u32 (&words)[64]) {
   u32 halves[64];

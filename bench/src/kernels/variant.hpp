@@ -2,7 +2,7 @@
 // them several times.
 #pragma once
 
-#include "warpcipher/device/block.hpp"
+#include "warpcipher/detail/block.hpp"
 
 namespace warpcipher::bench {
 

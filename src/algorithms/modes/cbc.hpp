@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/mode.hpp"
-#include "warpcipher/device/modes/pkcs7.hpp"
+#include "warpcipher/detail/modes/pkcs7.hpp"
 
 namespace warpcipher::modes {
 

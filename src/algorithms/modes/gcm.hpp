@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/mode.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
 
 namespace warpcipher::modes {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/mode.hpp"
-#include "warpcipher/device/modes/xts.hpp"
+#include "warpcipher/detail/modes/xts.hpp"
 
 namespace warpcipher::modes {
 

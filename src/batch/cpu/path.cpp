@@ -1,6 +1,6 @@
 // One path's loops for batches.
 #include "batch/cpu/executor.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 #if WC_AES_INSTRUCTIONS
 #include "batch/cpu/aes/gcm.hpp"

@@ -4,7 +4,7 @@
 #include "batch/cuda/entries.hpp"
 #include "batch/cuda/kernels/ciphers.hpp"
 #include "batch/cuda/kernels/rows.hpp"
-#include "warpcipher/device/ciphers/aes/compact.hpp"
+#include "warpcipher/detail/ciphers/aes/compact.hpp"
 
 namespace warpcipher::gpu {
 namespace {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "batch/work/worker.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
 
 namespace warpcipher {
 

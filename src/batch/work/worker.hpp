@@ -13,7 +13,7 @@
 #pragma once
 
 #include "batch/work/task.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher {
 

@@ -3,8 +3,8 @@
 #include WC_FAMILY_HEADER
 #include "message/work/chain.hpp"
 #include "runtime/cpu/path.hpp"
-#include "warpcipher/device/secret.hpp"
-#include "warpcipher/device/words/transpose_blocks.hpp"
+#include "warpcipher/detail/secret.hpp"
+#include "warpcipher/detail/words/transpose_blocks.hpp"
 
 namespace warpcipher::cpu {
 

@@ -6,8 +6,8 @@
 #include "message/cpu/loop_parts.hpp"
 #include "message/cpu/vector_ghash.hpp"
 #include "message/work/chain.hpp"
-#include "warpcipher/device/ciphers/forms.hpp"
-#include "warpcipher/device/modes/xts.hpp"
+#include "warpcipher/detail/ciphers/forms.hpp"
+#include "warpcipher/detail/modes/xts.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

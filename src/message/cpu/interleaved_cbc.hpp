@@ -6,8 +6,8 @@
 
 #include "message/cpu/loop_parts.hpp"
 #include "runtime/cpu/path.hpp"
-#include "warpcipher/device/ciphers/forms.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/ciphers/forms.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/cpu/path.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::cpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cpu/path.hpp"
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

@@ -1,9 +1,9 @@
 #include "message/cpu/modes_from_ecb.hpp"
 
 #include "base/xor.hpp"
-#include "warpcipher/device/modes/xts.hpp"
-#include "warpcipher/device/secret.hpp"
-#include "warpcipher/device/words/carryless.hpp"
+#include "warpcipher/detail/modes/xts.hpp"
+#include "warpcipher/detail/secret.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
 
 namespace warpcipher::cpu {
 namespace {

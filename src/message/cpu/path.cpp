@@ -1,10 +1,10 @@
 // One CPU path. The build compiles this file once for each instruction set, with WC_ISA as its name.
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 #if WC_AES_INSTRUCTIONS
-#include "warpcipher/device/ciphers/aes/instructions.hpp"
+#include "warpcipher/detail/ciphers/aes/instructions.hpp"
 #else
-#include "warpcipher/device/ciphers/aes/bitsliced.hpp"
+#include "warpcipher/detail/ciphers/aes/bitsliced.hpp"
 #endif
 #include "message/cpu/fused_loops.hpp"
 

@@ -1,11 +1,11 @@
-// GHASH over the CPU's vectors, in the field of warpcipher/device/modes/ghash.hpp. A hash lies in a vector's
+// GHASH over the CPU's vectors, in the field of warpcipher/detail/modes/ghash.hpp. A hash lies in a vector's
 // first block.
 #pragma once
 
 #include "runtime/cpu/path.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
-#include "warpcipher/device/words/carryless.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

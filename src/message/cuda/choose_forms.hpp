@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "runtime/cuda/code_path.hpp"
-#include "warpcipher/device/ciphers/aes/slices.hpp"
+#include "warpcipher/detail/ciphers/aes/slices.hpp"
 
 namespace warpcipher::gpu {
 

@@ -5,7 +5,7 @@
 
 #include "message/cuda/kernels/gcm.hpp"
 #include "message/cuda/launch.hpp"
-#include "warpcipher/device/words/carryless.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
 
 namespace warpcipher::gpu {
 

@@ -3,8 +3,8 @@
 
 #include "message/cuda/kernels/hash_powers.hpp"
 #include "runtime/cuda/gpu.hpp"
-#include "warpcipher/device/ciphers/family.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/ciphers/family.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::cpu {
 class Key;

@@ -2,7 +2,7 @@
 #include "message/cuda/kernel_call.hpp"
 
 #include "message/cuda/kernels/parallel.hpp"
-#include "warpcipher/device/ciphers/aes/mixed.hpp"
+#include "warpcipher/detail/ciphers/aes/mixed.hpp"
 
 namespace warpcipher::gpu {
 namespace {

@@ -3,8 +3,8 @@
 // this way.
 #pragma once
 
-#include "warpcipher/device/block.hpp"
-#include "warpcipher/device/modes/counter.hpp"
+#include "warpcipher/detail/block.hpp"
+#include "warpcipher/detail/modes/counter.hpp"
 
 namespace warpcipher {
 

@@ -4,7 +4,7 @@
 #include "message/cuda/kernels/tile.hpp"
 #include "pages/cuda/launch.hpp"
 #include "runtime/cuda/shapes.hpp"
-#include "warpcipher/device/ciphers/aes/mixed.hpp"
+#include "warpcipher/detail/ciphers/aes/mixed.hpp"
 
 namespace warpcipher::gpu {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "message/work/task.hpp"
-#include "warpcipher/device/modes/xts.hpp"
+#include "warpcipher/detail/modes/xts.hpp"
 
 namespace warpcipher {
 

@@ -4,7 +4,7 @@
 #include "message/cuda/choose_forms.hpp"
 #include "random/cuda/kernel.hpp"
 #include "random/cuda/launch.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher::gpu {
 

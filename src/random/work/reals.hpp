@@ -10,7 +10,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::draws {
 

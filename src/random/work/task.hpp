@@ -3,7 +3,7 @@
 // A number takes a word of 4 or 8 bytes. Each array starts at a tile of its own.
 #pragma once
 
-#include "warpcipher/device/block.hpp"
+#include "warpcipher/detail/block.hpp"
 
 namespace warpcipher::draws {
 

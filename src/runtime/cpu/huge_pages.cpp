@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "runtime/cpu/threads.hpp"
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 

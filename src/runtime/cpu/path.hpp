@@ -6,7 +6,7 @@
 
 #include "algorithms/families.hpp"
 #include "message/work/task.hpp"
-#include "warpcipher/device/ciphers/family.hpp"
+#include "warpcipher/detail/ciphers/family.hpp"
 
 namespace warpcipher::cpu {
 

@@ -19,7 +19,7 @@
 
 #include "base/error.hpp"
 #include "base/per_process.hpp"
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::gpu::cufile {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::gpu {
 

@@ -13,8 +13,8 @@
 #include "base/error.hpp"
 #include "runtime/cpu/huge_pages.hpp"
 #include "runtime/cuda/device.hpp"
-#include "warpcipher/device/secret.hpp"
-#include "warpcipher/device/words/carryless.hpp"
+#include "warpcipher/detail/secret.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
 
 namespace warpcipher::gpu {
 namespace {

@@ -14,7 +14,7 @@
 
 #include "runtime/cpu/threads.hpp"
 #include "runtime/cuda/gpu.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::gpu {
 

@@ -1,7 +1,7 @@
 // Launch shapes, each with its reason.
 #pragma once
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::kernels {
 

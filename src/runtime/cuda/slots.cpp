@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "runtime/cpu/threads.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::gpu {
 

@@ -14,7 +14,7 @@
 // A kernel is a struct with `Form`, `Arguments`, `kShape` and `run(thread, arguments)`.
 #pragma once
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher::kernels {
 

@@ -2,7 +2,7 @@
 
 #include "runtime/buffers.hpp"
 #include "sealed/chunks.hpp"
-#include "warpcipher/device/modes/opened_chunks.hpp"
+#include "warpcipher/detail/modes/opened_chunks.hpp"
 
 namespace warpcipher {
 namespace {

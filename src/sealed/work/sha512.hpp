@@ -2,7 +2,7 @@
 // index.
 #pragma once
 
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher {
 

@@ -3,7 +3,7 @@
 
 #include "search/cpu/search.hpp"
 #include "search/sweeps/sweep.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

@@ -1,6 +1,6 @@
 // One CPU path's key search: AES's own, and the list of the other families'.
 #include "search/cpu/loop.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 #if WC_AES_INSTRUCTIONS
 #include "search/sweeps/aes/instructions.hpp"

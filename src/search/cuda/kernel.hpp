@@ -4,7 +4,7 @@
 #include "runtime/cuda/thread.hpp"
 #include "search/cuda/entry.hpp"
 #include "search/sweeps/sweep.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::kernels {
 

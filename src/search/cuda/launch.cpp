@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::gpu {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "search/sweeps/word_keys.hpp"
-#include "warpcipher/device/ciphers/aes.hpp"
+#include "warpcipher/detail/ciphers/aes.hpp"
 
 namespace warpcipher {
 

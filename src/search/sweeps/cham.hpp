@@ -3,7 +3,7 @@
 #pragma once
 
 #include "search/sweeps/word_keys.hpp"
-#include "warpcipher/device/ciphers/cham.hpp"
+#include "warpcipher/detail/ciphers/cham.hpp"
 
 namespace warpcipher {
 

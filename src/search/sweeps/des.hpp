@@ -5,8 +5,8 @@
 #pragma once
 
 #include "search/sweeps/sliced_keys.hpp"
-#include "warpcipher/device/ciphers/des.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/ciphers/des.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher {
 

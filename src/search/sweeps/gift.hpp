@@ -4,7 +4,7 @@
 
 #include "search/sweeps/nibble_round.hpp"
 #include "search/sweeps/sliced_keys.hpp"
-#include "warpcipher/device/ciphers/gift.hpp"
+#include "warpcipher/detail/ciphers/gift.hpp"
 
 namespace warpcipher {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "search/sweeps/word_keys.hpp"
-#include "warpcipher/device/ciphers/lea.hpp"
+#include "warpcipher/detail/ciphers/lea.hpp"
 
 namespace warpcipher {
 

@@ -1,9 +1,9 @@
 // A round of PRESENT or GIFT in which each block has a key of its own.
-// warpcipher/device/ciphers/nibble/network.hpp says what a Design is. Slice j is bit j of the block, read as
+// warpcipher/detail/ciphers/nibble/network.hpp says what a Design is. Slice j is bit j of the block, read as
 // one big-endian number.
 #pragma once
 
-#include "warpcipher/device/portable.hpp"
+#include "warpcipher/detail/portable.hpp"
 
 namespace warpcipher {
 

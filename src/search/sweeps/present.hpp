@@ -3,7 +3,7 @@
 
 #include "search/sweeps/nibble_round.hpp"
 #include "search/sweeps/sliced_keys.hpp"
-#include "warpcipher/device/ciphers/present.hpp"
+#include "warpcipher/detail/ciphers/present.hpp"
 
 namespace warpcipher {
 

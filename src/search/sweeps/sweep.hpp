@@ -16,7 +16,7 @@
 #pragma once
 
 #include "search/work/window.hpp"
-#include "warpcipher/device/words/word.hpp"
+#include "warpcipher/detail/words/word.hpp"
 
 // For host code, which like WC_INLINE must leave no symbol behind.
 #define WC_HOST_INLINE inline __attribute__((always_inline))

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "search/sweeps/sweep.hpp"
-#include "warpcipher/device/words/arithmetic.hpp"
+#include "warpcipher/detail/words/arithmetic.hpp"
 
 namespace warpcipher {
 

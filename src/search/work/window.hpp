@@ -1,7 +1,7 @@
 // The part of a search that a cipher sees.
 #pragma once
 
-#include "warpcipher/device/block.hpp"
+#include "warpcipher/detail/block.hpp"
 
 namespace warpcipher {
 

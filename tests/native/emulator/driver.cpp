@@ -12,7 +12,7 @@
 #include "base/per_process.hpp"
 #include "emulator/grid.hpp"
 #include "runtime/cuda/device.hpp"
-#include "warpcipher/device/block.hpp"
+#include "warpcipher/detail/block.hpp"
 
 namespace warpcipher::gpu {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "warpcipher/device/ciphers/aes.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/ciphers/aes.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

@@ -6,7 +6,7 @@
 #include "batch/cpu/aes/keys.hpp"
 #include "batch/cpu/executor.hpp"
 #include "message/cpu/vector_ghash.hpp"
-#include "warpcipher/device/ciphers/aes/instructions.hpp"
+#include "warpcipher/detail/ciphers/aes/instructions.hpp"
 
 namespace warpcipher::cpu {
 inline namespace WC_ISA {

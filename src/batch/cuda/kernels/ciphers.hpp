@@ -4,8 +4,8 @@
 
 #include "batch/work/task.hpp"
 #include "runtime/cuda/shapes.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::kernels {
 

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "runtime/cuda/thread.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
-#include "warpcipher/device/words/carryless.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
 
 namespace warpcipher::kernels {
 

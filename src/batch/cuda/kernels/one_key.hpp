@@ -9,7 +9,7 @@
 #include "batch/cuda/kernels/rows.hpp"
 #include "batch/cuda/kernels/teams.hpp"
 #include "runtime/cuda/shapes.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher::kernels {
 

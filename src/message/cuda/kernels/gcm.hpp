@@ -10,7 +10,7 @@
 #include "message/cuda/kernels/tile.hpp"
 #include "message/cuda/kernels/units.hpp"
 #include "runtime/cuda/shapes.hpp"
-#include "warpcipher/device/secret.hpp"
+#include "warpcipher/detail/secret.hpp"
 
 namespace warpcipher::kernels {
 

@@ -5,7 +5,7 @@
 
 #include "message/work/task.hpp"
 #include "runtime/cuda/thread.hpp"
-#include "warpcipher/device/modes/ghash.hpp"
+#include "warpcipher/detail/modes/ghash.hpp"
 
 namespace warpcipher::kernels {
 

@@ -3,8 +3,8 @@
 
 #include "message/cuda/kernels/tile.hpp"
 #include "message/cuda/kernels/units.hpp"
-#include "warpcipher/device/modes/counter.hpp"
-#include "warpcipher/device/words/arithmetic.hpp"
+#include "warpcipher/detail/modes/counter.hpp"
+#include "warpcipher/detail/words/arithmetic.hpp"
 
 namespace warpcipher::kernels {
 

@@ -6,9 +6,9 @@
 #include "message/cuda/kernels/units.hpp"
 #include "message/work/task.hpp"
 #include "runtime/cuda/shapes.hpp"
-#include "warpcipher/device/ciphers/family.hpp"
-#include "warpcipher/device/modes/xts.hpp"
-#include "warpcipher/device/words/carryless.hpp"
+#include "warpcipher/detail/ciphers/family.hpp"
+#include "warpcipher/detail/modes/xts.hpp"
+#include "warpcipher/detail/words/carryless.hpp"
 
 namespace warpcipher::kernels {
 

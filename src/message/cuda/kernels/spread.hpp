@@ -3,7 +3,7 @@
 
 #include "message/cuda/kernels/gcm.hpp"
 #include "message/cuda/launch.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher::kernels {
 

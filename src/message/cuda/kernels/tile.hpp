@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/cuda/thread.hpp"
-#include "warpcipher/device/block.hpp"
+#include "warpcipher/detail/block.hpp"
 
 namespace warpcipher::kernels {
 

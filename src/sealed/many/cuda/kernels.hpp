@@ -3,8 +3,8 @@
 
 #include "message/cuda/kernels/gcm.hpp"
 #include "sealed/many/cuda/launch.hpp"
-#include "warpcipher/device/ciphers/aes/compact.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/compact.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher::kernels {
 

@@ -4,7 +4,7 @@
 #include "message/cuda/kernels/hash_powers.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "sealed/many/work/items.hpp"
-#include "warpcipher/device/ciphers/aes.hpp"
+#include "warpcipher/detail/ciphers/aes.hpp"
 
 namespace warpcipher::gpu {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "search/sweeps/aes.hpp"
-#include "warpcipher/device/words/transpose_blocks.hpp"
-#include "warpcipher/device/words/vector.hpp"
+#include "warpcipher/detail/words/transpose_blocks.hpp"
+#include "warpcipher/detail/words/vector.hpp"
 
 namespace warpcipher {
 inline namespace WC_ISA {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "search/sweeps/aes.hpp"
-#include "warpcipher/device/ciphers/aes/tables.hpp"
+#include "warpcipher/detail/ciphers/aes/tables.hpp"
 
 namespace warpcipher {
 
