@@ -211,3 +211,13 @@ def test_ls_shows_the_list_and_reads_no_member(rich, key, monkeypatch):
     entries = json.loads(warpcipher("ls", "-k", "key", "--json", "sealed").stdout)["entries"]
     assert {entry["path"] for entry in entries} == snapshot(rich).keys() - {""}
     assert len(entries) == len(lines)
+
+
+def test_a_sealed_file_is_not_taken_for_a_folder(here, key):
+    Path("sealed").write_bytes(wc.seal(b"text", key))
+    assert (
+        "sealed: Not a folder. Name a sealed folder"
+        in warpcipher("ls", "-k", "key", "sealed", status=3).stderr
+    )
+    with pytest.raises(NotADirectoryError, match="one sealed file has no list"):
+        wc.open_folder("sealed", key)

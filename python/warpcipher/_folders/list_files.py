@@ -44,6 +44,9 @@ def open_list(folder: Tree, key: SealingKey, context: bytes) -> OpenList:
         with suppress(Error, OSError):
             if not _are_alike(folder):  # or a KMS would be asked again in vain
                 return _open_copy(folder[SPARE_NAME], key, context)
+        if isinstance(error, NotADirectoryError):
+            remedy = "Not a folder. Name a sealed folder, since one sealed file has no list"
+            raise NotADirectoryError(errno.ENOTDIR, remedy, shown(folder.root)) from None
         if isinstance(error, OSError) and error.errno == errno.ENOENT and folder.exists():
             raise AuthenticationError(
                 f"{shown(folder[LIST_NAME])} is missing. The folder is incomplete, or is not a sealed one."
