@@ -93,7 +93,5 @@ def _summary(operation: str, report: _Report) -> str:
     if report.left_out:
         summary += f" Left out: {', '.join(report.left_out[:3])}{' and more' * (len(report.left_out) > 3)}."
     if report.guarded:
-        summary += (
-            f" {report.guarded:,} of the cells start with an added ', for spreadsheets; see --exact-csv."
-        )
+        summary += f" A ' was put before {report.guarded:,} of the cells, for spreadsheets; see --exact-csv."
     return summary
