@@ -27,7 +27,9 @@ _NOT_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|[^][{}"]+')
 _DATE = re.compile(r'"\d{4}-[^"\\]*"(?!\s*:)')  # a string that Arrow would take for a timestamp
 _ONE_A_LINE = "Write one JSON object on each line, as `jq -c` does."
 _TWICE = "has the same key twice. Remove one of them."
-_DECODER: Any = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len)  # builds no values
+_BEFORE_VALUE: Any = re.compile(r'[\s,]*+(?:"(?:[^"\\]++|\\.)*+"\s*+:\s*+)?')  # a comma, and any key
+# It makes no numbers, since Python refuses the longest.
+_decode = json.JSONDecoder(object_pairs_hook=list, parse_int=len, parse_float=len).raw_decode
 
 
 class JsonParser:
@@ -70,9 +72,12 @@ def members(objects: pa.Array, layout: Layout) -> Columns:
     return columns
 
 
-def items(array: str) -> list[str]:
-    """The text of each item of a JSON array."""
-    return list(_DECODER.parse_array((array, 1), _value_at)[0])
+def items(text: str) -> list[str]:
+    """The text of each value in an array or an object, which is valid JSON."""
+    found, end = [], 1
+    while (start := _BEFORE_VALUE.match(text, end).end()) < len(text) - 1:
+        found.append(text[start : (end := _decode(text, start)[1])])
+    return found
 
 
 def _read_quickly(objects: pa.Array) -> tuple[Columns, Flags]:
@@ -120,18 +125,11 @@ def _pairs(line: str) -> list[tuple[str, str]]:
         steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", line))
         if any(depth > DEEPEST_NESTING for depth in accumulate(steps)):
             raise Unreadable(f"nests more than {DEEPEST_NESTING} deep, which is the limit. Flatten it.")
-    pairs, end = [], -1
     try:
-        if line.startswith("{"):
-            pairs, end = _DECODER.parse_object((line, 1), True, _value_at, None, list)
+        pairs, end = _decode(line) if line.startswith("{") else ([], -1)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
         raise Unreadable(f"is not JSON: {cause} at column {error.colno:,}. {_ONE_A_LINE}") from None
     if end != len(line):
         raise Unreadable(f"is not one JSON object. {_ONE_A_LINE}")
-    return pairs
-
-
-def _value_at(text: str, start: int) -> tuple[str, int]:
-    end = _DECODER.scan_once(text, start)[1]
-    return text[start:end], end
+    return [(key, text) for (key, _), text in zip(pairs, items(line), strict=True)]
