@@ -94,7 +94,7 @@ def _hex_or_base64(content: bytes, name: str) -> bytes:
         if bad_line is None:
             raw = bytes.fromhex(digits)
         else:
-            raw = b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+            raw = b64decode(text.replace("-", "+").replace("_", "/") + "=" * (-len(text) % 4), validate=True)
     except ValueError:
         raw = b""
     if len(raw) not in KEY_SIZES:
