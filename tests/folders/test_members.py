@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -118,6 +119,13 @@ def test_an_open_folder_gives_only_what_its_list_names(sealed, key):
             folder.open(name)
     with pytest.raises(wc.AuthenticationError, match="list is missing"):
         wc.open_folder(sealed, key)
+
+
+def test_a_file_that_does_not_open_leaves_no_reader_to_be_closed(sealed, key):
+    code = "import warpcipher as wc; wc.open_folder('sealed', wc.Key.load('key')).open('missing')"
+    said = subprocess.run([sys.executable, "-X", "dev", "-c", code], capture_output=True, check=False).stderr
+    assert said.count(b"Traceback") == 1
+    assert b"list has no such file" in said
 
 
 def test_a_new_folder_keeps_no_finished_writer(key):

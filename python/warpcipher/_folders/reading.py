@@ -64,7 +64,8 @@ class Folder:
             IsADirectoryError: It is a folder.
             AuthenticationError: The file is missing, cut short, or not the one that the list names.
         """
-        return Member(self, os.fsencode(name))
+        path = os.fsencode(name)
+        return Member(self._open(path).whole(), self, path)
 
     def _entry(self, path: bytes) -> Entry | None:
         place = None if path.startswith(b"/") else resolve(path, self._listing.entries)
@@ -101,6 +102,6 @@ class Folder:
 class Member(Reader):
     """A reader that knows its folder, so that a loader can read the same file by its descriptor."""
 
-    def __init__(self, folder: Folder, path: bytes) -> None:
+    def __init__(self, sealed: Unsealer, folder: Folder, path: bytes) -> None:
+        super().__init__(sealed)
         self._folder, self._path = folder, path
-        super().__init__(folder._open(path).whole())
