@@ -119,10 +119,10 @@ def test_a_worker_syncs_its_own_files(plain, key, synced, monkeypatch):
 def test_a_file_that_its_owner_cannot_read_is_synced(plain, key, synced, monkeypatch):
     real = os.open
 
-    def open_without_privilege(path, flags, *mode):
+    def open_without_privilege(path, flags, *mode, **options):
         if flags == os.O_RDONLY and not os.stat(path).st_mode & stat.S_IRUSR:
             raise PermissionError(errno.EACCES, "Permission denied")
-        return real(path, flags, *mode)
+        return real(path, flags, *mode, **options)
 
     wc.seal_folder(plain, "sealed", key)
     monkeypatch.setattr("warpcipher._folders.copier.restore", lambda *_: 0o200)

@@ -33,7 +33,7 @@ CALLS = [
     "writev",
     "pwrite",
     "pwritev",
-    "copy_file_range",
+    *["copy_file_range"] * hasattr(os, "copy_file_range"),  # which conda's Python lacks
     "fsync",
     "fdatasync",
     "ftruncate",
@@ -89,8 +89,7 @@ def fail_call(number, note):
         return faulty("open", call)
 
     for name in CALLS:
-        if hasattr(os, name):  # conda's Python has no copy_file_range
-            setattr(os, name, faulty(name, getattr(os, name)))
+        setattr(os, name, faulty(name, getattr(os, name)))
     builtins.open, Path.open = opener(builtins.open), opener(Path.open)
 
 
