@@ -65,7 +65,8 @@ class Reader(io.BufferedIOBase):
         Other calls may be mixed with it. Every line that lies before damage is given before the error.
         """
         self._require_open()
-        runs = iter(self._next_lines, None)
+        # In Python 3.11.2, iter(call, None) fails if one thread ends it while another is in the call.
+        runs: Any = itertools.takewhile(bool, itertools.starmap(self._next_lines, itertools.repeat(())))
         lines: Any = _Lines.from_iterable(runs)
         lines.runs = runs
         return lines  # type: ignore[no-any-return]
