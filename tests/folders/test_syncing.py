@@ -60,7 +60,7 @@ def test_a_system_without_syncfs_is_no_fault_but_a_failed_write_is(
 ):
     libc = SimpleNamespace(syncfs=lambda _descriptor: -1)
     monkeypatch.setattr(
-        syncing, "ctypes", SimpleNamespace(CDLL=lambda *_, **__: libc, get_errno=lambda: error)
+        "warpcipher._libc.ctypes", SimpleNamespace(CDLL=lambda *_, **__: libc, get_errno=lambda: error)
     )
     monkeypatch.setattr(syncing, "_syncfs", _syncfs)
     assert command() == status

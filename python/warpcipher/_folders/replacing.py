@@ -1,11 +1,11 @@
 """A new tree that takes the place of a folder in one step, so that its path always holds one of the two."""
 
-import ctypes
 import errno
 import os
 from contextlib import suppress
 
 from .._errors import InvalidArgument
+from .._libc import call_libc
 from .._storage.input import errors_about, naming
 from .._storage.opening import is_url
 from .listing import shown
@@ -64,11 +64,7 @@ class ReplacingTree(NewTree):
 
 
 def _exchange(first: bytes, second: bytes) -> None:
-    libc = ctypes.CDLL(None, use_errno=True)
-    if not hasattr(libc, "renameat2"):
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    if libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _RENAME_EXCHANGE) != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    call_libc("renameat2", _AT_FDCWD, first, _AT_FDCWD, second, _RENAME_EXCHANGE)
 
 
 def _cannot(target: bytes, reason: str) -> InvalidArgument:

@@ -1,12 +1,12 @@
 """Getting many files onto the disk."""
 
-import ctypes
 import errno
 import os
 import stat
 from collections.abc import Callable, Iterable
 from typing import AnyStr
 
+from .._libc import call_libc
 from .._storage.input import errors_about
 from .._storage.output import sync_folder
 from .listing import shown
@@ -46,8 +46,11 @@ def _in_parallel(sync: Callable[[AnyStr], object], paths: list[AnyStr]) -> None:
 
 
 def _syncfs(descriptor: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor) != 0 and ctypes.get_errno() not in _NO_SYNCFS:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    try:
+        call_libc("syncfs", descriptor)
+    except OSError as error:
+        if error.errno not in _NO_SYNCFS:
+            raise
 
 
 def _fsync(file: bytes) -> None:

@@ -1,6 +1,5 @@
 """Plain folders in memory, for libraries that read and write their small files only by path."""
 
-import ctypes
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from .._errors import Error
 from .._folders.reading import Folder
+from .._libc import call_libc
 
 MAX_SMALL_FILE_BYTES = 128 << 20
 _SHARED_MEMORY = "/dev/shm"
@@ -35,10 +35,7 @@ def small_files(folder: Folder, subfolder: str = ".") -> list[str]:
 
 def _anonymous_file() -> int:
     """A Python that was built for a glibc before 2.27, as conda's is, has no `os.memfd_create`."""
-    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"warpcipher", _MFD_CLOEXEC)
-    if descriptor < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return descriptor
+    return call_libc("memfd_create", b"warpcipher", _MFD_CLOEXEC)
 
 
 @contextmanager
